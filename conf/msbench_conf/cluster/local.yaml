@@ -1,0 +1,2 @@
+kind: local
+workers: null  # One for each physical core that this process may use.

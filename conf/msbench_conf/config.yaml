@@ -1,0 +1,20 @@
+defaults:
+  - _self_
+  - cluster: local
+  - experiment: null
+
+problem: lasso
+data: gaussian
+solver: null  # Those that the problem names.
+seed: 0
+
+stop:
+  tol: 1e-6
+  gap: null
+  time: 60
+  steps: null
+  memory: null  # A worker's share of the machine.
+  warmup: 30
+
+plugins: []
+out: results

@@ -1,0 +1,40 @@
+"""msbench: which solver is best on this problem, by how much, and did this commit change that?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from msbench.api import load as load
+    from msbench.api import run as run
+    from msbench.errors import InputError as InputError
+    from msbench.errors import Unsupported as Unsupported
+    from msbench.plugins.contract import Answer as Answer
+    from msbench.plugins.contract import ConvexScorer as ConvexScorer
+    from msbench.plugins.contract import Instance as Instance
+    from msbench.plugins.contract import Scorer as Scorer
+    from msbench.plugins.declare import data as data
+    from msbench.plugins.declare import problem as problem
+    from msbench.plugins.declare import solver as solver
+    from msbench.store.results import Results as Results
+
+# Names load on first use, so that `msbench --help` imports no numerical library.
+_MODULES = {
+    "api": ["load", "run"],
+    "errors": ["InputError", "Unsupported"],
+    "plugins.contract": ["Answer", "ConvexScorer", "Instance", "Scorer"],
+    "plugins.declare": ["data", "problem", "solver"],
+    "store.results": ["Results"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'msbench' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"msbench.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

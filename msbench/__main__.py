@@ -1,0 +1,5 @@
+"""`python -m msbench`."""
+
+from msbench.cli.app import main
+
+main()

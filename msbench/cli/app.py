@@ -1,0 +1,85 @@
+"""The commands. Each imports what it needs, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from msbench.errors import InputError
+
+app = typer.Typer(
+    help="Benchmark optimization solvers, with certified scores and a fair clock.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.command()
+def run(
+    arguments: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[EXPERIMENT.yaml] [KEY=VALUE]...",
+            help="An experiment file, and overrides in Hydra's grammar.",
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the resolved config and the number of trials.")
+    ] = False,
+    multirun: Annotated[
+        bool, Option("--multirun", "-m", help="Changes nothing: every run is a sweep.")
+    ] = False,
+) -> None:
+    """Run a sweep, or what is missing of it.
+
+    \b
+    msbench run
+    msbench run problem=lasso problem.lam_ratio=0.1,0.01 solver=cd,fista 'seed=range(5)'
+    msbench run problem=svm data=file data.path=a9a solver=dual_cd,sklearn out=results/svm
+    """
+    from msbench.cli.sweep import sweep
+
+    raise typer.Exit(sweep(arguments or [], dry_run))
+
+
+@app.command("list")
+def list_plugins(
+    arguments: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[KIND] [plugins=[FILE.py]]",
+            help="KIND is solver, problem, data or experiment. Default: all.",
+        ),
+    ] = None,
+) -> None:
+    """Show the plugins, with their parameters and defaults."""
+    from msbench.cli.listing import show
+
+    show(arguments or [])
+
+
+@app.command()
+def export(
+    out: Annotated[Path, Argument(metavar="OUT", help="The results folder.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A .csv, .parquet or .json file.")],
+    traces: Annotated[bool, Option("--traces", help="A row for each checkpoint.")] = False,
+    history: Annotated[bool, Option("--history", help="Superseded trials too.")] = False,
+) -> None:
+    """Write a row for each trial."""
+    from msbench.store.export import export
+    from msbench.store.results import Results
+
+    print(f"Wrote {export(Results.open(out, history), file, traces)} rows to {file}")
+
+
+def main() -> None:
+    try:
+        app(prog_name="msbench")
+    except InputError as error:
+        print(f"msbench: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,72 @@
+"""`msbench run`."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import yaml
+
+from msbench import api
+from msbench.cli import terminal
+from msbench.cli.progress import Display
+from msbench.cli.table import print_summary
+from msbench.config import experiment
+from msbench.plan.grid import Grid, Plan, make_plan
+from msbench.plan.trials import Call
+from msbench.trial.outcome import FAILURES
+
+
+def sweep(arguments: list[str], dry_run: bool) -> int:
+    """Run or describe a sweep, and return the exit status."""
+    plan = make_plan(experiment.read(arguments, {}))
+    for notice in api.notices(plan):
+        terminal.say(f"warning: {notice}", "yellow", stderr=True)
+    if dry_run:
+        print(_resolved(plan), end="")
+        print(f"# {terminal.count(len(plan.trials()), 'trial').replace(',', '')}")
+        return 0
+    out = plan.experiment.out
+    try:
+        with Display() as display:
+            results = api.execute(plan, display)
+    except KeyboardInterrupt:
+        message = f"Interrupted. Finished trials are in {out}; the same command resumes."
+        terminal.say(message, stderr=True)
+        return 130
+    rows = results.rows()
+    print_summary(rows)
+    terminal.say(f"\nResults are in {out}")
+    return int(any(row["status"] in FAILURES for row in rows))
+
+
+def _resolved(plan: Plan) -> str:
+    """The plan as an experiment file, with every default written out."""
+    chosen = plan.experiment
+    config = {
+        "blocks": [_block(grid) for grid in plan.grids],
+        "cluster": asdict(chosen.cluster),
+        "plugins": [str(path) for path in chosen.plugins],
+        "out": str(chosen.out),
+    }
+    plain = json.loads(json.dumps(config, default=repr))
+    return yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, width=100)
+
+
+def _block(grid: Grid) -> dict[str, Any]:
+    def entries(calls: list[Any]) -> list[dict[str, Any]]:
+        return [_entry(call) for call in calls if call]
+
+    stops = [asdict(stop) for stop in grid.stops]
+    swept = {key: list(dict.fromkeys(stop[key] for stop in stops)) for key in stops[0]}
+    consecutive = len(grid.seeds) > 3 and grid.seeds == list(range(len(grid.seeds)))
+    return {
+        "problem": entries(grid.problems),
+        "data": entries(grid.data),
+        "solver": entries(grid.solvers),
+        "seed": f"range({len(grid.seeds)})" if consecutive else grid.seeds,
+        "stop": {key: values if len(values) > 1 else values[0] for key, values in swept.items()},
+    }
+
+
+def _entry(call: Call) -> dict[str, Any]:
+    return {"name": call.name} | {k.partition(".")[2]: v for k, v in call.parameters.items()}

@@ -1,0 +1,1 @@
+"""From the command line and experiment files to blocks of choices and their values."""

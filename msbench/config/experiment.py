@@ -1,0 +1,162 @@
+"""Layer the defaults, an experiment and the overrides into blocks, each of which is one grid."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from msbench.config import compose, grammar, settings
+from msbench.config.settings import Cluster
+from msbench.errors import InputError, unknown
+
+CHOICES = ("problem", "data", "solver")
+_BLOCK_KEYS = (*CHOICES, "seed", "stop")
+_SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins")
+
+
+@dataclass
+class Layer:
+    """The block keys that one source sets, flattened to `solver` and `solver.step`."""
+
+    values: dict[str, Any]
+    #: Where this source's relative paths are looked for first.
+    folder: Path = field(default_factory=Path)
+
+
+@dataclass
+class Experiment:
+    """All that a sweep was asked for. In each block, later layers override earlier ones."""
+
+    blocks: list[list[Layer]]
+    cluster: Cluster
+    plugins: list[Any]
+    out: Path
+
+
+def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
+    """The experiment of a command line, and of the keyword arguments of `msbench.run`."""
+    given = _overrides(arguments) | {key: _plain(value) for key, value in keywords.items()}
+    chosen = given.pop("experiment", None)
+    if chosen is None and not given.keys() & {"problem", "data", "blocks"}:
+        chosen = "default"
+    defaults = compose.base()
+    sources = [Layer(defaults), *_experiment_layers(chosen), Layer(given)]
+    sources = [Layer(_flatten(source.values, _SWEEP_KEYS), source.folder) for source in sources]
+
+    shared = [_block_part(source) for source in sources]
+    blocks = [[*shared[:-1], block, shared[-1]] for block in _blocks(sources)]
+    plugins = [
+        _plugin(item, source.folder)
+        for source in sources
+        for item in as_list(source.values.get("plugins") or [])
+    ]
+    live = [f for block in blocks for layer in block for f in _functions(layer.values)]
+    out = [source.values["out"] for source in sources if "out" in source.values][-1]
+    if not isinstance(out, (str, Path, int)) or out == "":
+        raise InputError(f"out={out!r}: should be one folder.")
+    return Experiment(blocks, _cluster(sources), plugins + live, Path(str(out)).expanduser())
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def locate(path: Path, folder: Path) -> Path:
+    """A relative path in an experiment file is beside that file, or else in the working folder."""
+    path = path.expanduser()
+    return folder / path if (folder / path).exists() else path
+
+
+def _overrides(arguments: Iterable[str]) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    for argument in arguments:
+        if argument in ("-m", "--multirun"):
+            continue
+        is_file = argument.endswith((".yaml", ".yml")) and not grammar.is_override(argument)
+        key, value = ("experiment", argument) if is_file else grammar.parse_override(argument)
+        if key == "experiment" and key in given:
+            raise InputError(f"two experiments were given: {given[key]} and {value}.")
+        given[key] = value
+    return given
+
+
+def _plain(value: Any) -> Any:
+    """Python's and NumPy's sequences as the lists that YAML would give."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _experiment_layers(chosen: Any) -> list[Layer]:
+    if chosen is None:
+        return []
+    if not str(chosen).endswith((".yaml", ".yml")):
+        return [Layer(compose.packaged("experiment", chosen))]
+    path = Path(chosen).expanduser()
+    content = compose.experiment_file(path)
+    parent = content.pop("experiment", None)
+    inherited = [Layer(compose.packaged("experiment", parent))] if parent else []
+    return [*inherited, Layer(content, path.parent)]
+
+
+def _flatten(values: Mapping[str, Any], other_keys: tuple[str, ...] = ()) -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        group, dot, _ = str(key).partition(".")
+        if group not in (*_BLOCK_KEYS, *other_keys):
+            raise unknown("key", group, (*_BLOCK_KEYS, *other_keys))
+        if dot and group not in (*CHOICES, "stop", "cluster"):
+            raise InputError(f"unknown key '{key}': {group} has no parameters.")
+        if key == "stop" and not isinstance(value, dict):
+            raise InputError(f"stop={value!r}: set its keys instead, as in stop.tol=1e-8.")
+        if isinstance(value, dict) and key in (*CHOICES, "stop", "cluster") and "name" not in value:
+            flat.update({f"{key}.{name}": item for name, item in value.items()})
+        else:
+            flat[key] = value
+    return flat
+
+
+def _block_part(source: Layer) -> Layer:
+    kept = {k: v for k, v in source.values.items() if k.partition(".")[0] in _BLOCK_KEYS}
+    return Layer(kept, source.folder)
+
+
+def _blocks(sources: list[Layer]) -> list[Layer]:
+    source = next((s for s in reversed(sources) if "blocks" in s.values), None)
+    if source is None:
+        return [Layer({})]
+    blocks = source.values["blocks"]
+    if not blocks or not isinstance(blocks, list) or not all(isinstance(b, dict) for b in blocks):
+        raise InputError("blocks should be a list of mappings, each with its problem and data.")
+    return [Layer(_flatten(block), source.folder) for block in blocks]
+
+
+def _plugin(item: Any, folder: Path) -> Any:
+    return item if callable(item) else locate(Path(str(item)), folder)
+
+
+def _functions(value: Any) -> list[Any]:
+    """The plugins that Python code put where a name can stand."""
+    if isinstance(value, (dict, list)):
+        items = value.values() if isinstance(value, dict) else value
+        return [function for item in items for function in _functions(item)]
+    return [value] if callable(value) else []
+
+
+def _cluster(sources: list[Layer]) -> Cluster:
+    values: dict[str, Any] = {}
+    for source in sources:
+        given = {
+            k.removeprefix("cluster."): v for k, v in source.values.items() if k[:8] == "cluster."
+        }
+        chosen = source.values.get("cluster")
+        if isinstance(chosen, dict):
+            given |= chosen
+            chosen = given.pop("name")
+        if chosen is not None:
+            option = compose.packaged("cluster", chosen)
+            values = values if option["kind"] == values.get("kind") else option
+        values |= given
+    return settings.build(Cluster, "cluster", values)

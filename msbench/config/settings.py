@@ -1,0 +1,47 @@
+"""The schemas of the keys that belong to the harness: `stop.*` and `cluster.*`."""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import ByteSize, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from msbench.errors import unknown
+from msbench.plugins.parameters import REQUIRED, Parameter
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A trial's target and budgets."""
+
+    tol: NonNegativeFloat
+    gap: NonNegativeFloat | None
+    time: PositiveFloat
+    steps: PositiveInt | None
+    memory: Annotated[ByteSize, Field(ge=1_000_000)] | None
+    warmup: PositiveFloat
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where trials run."""
+
+    kind: Literal["local", "inline"]
+    workers: PositiveInt | None = None
+
+
+@cache
+def schema(cls: Any) -> dict[str, Parameter]:
+    """A settings class's keys."""
+    return {field.name: Parameter(field.name, field.type, REQUIRED) for field in fields(cls)}
+
+
+def build(cls: type[T], group: str, values: dict[str, Any]) -> T:
+    """A settings object from checked values."""
+    keys = schema(cls)
+    for name in values.keys() - keys.keys():
+        raise unknown("key", f"{group}.{name}", (f"{group}.{key}" for key in keys))
+    checked = {name: keys[name].check(f"{group}.{name}", value) for name, value in values.items()}
+    return cls(**{k: int(v) if isinstance(v, ByteSize) else v for k, v in checked.items()})

@@ -1,0 +1,106 @@
+"""What a planned trial is."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from msbench.config.settings import Stop
+from msbench.plugins.fingerprint import digest, harness_digest
+from msbench.plugins.registry import Address
+
+
+class File(NamedTuple):
+    """A file that a parameter names, with a hash of its content."""
+
+    path: str
+    digest: str
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A plugin with a value for each of its parameters."""
+
+    address: Address
+    arguments: dict[str, Any]
+    takes_rng: bool
+    files: dict[str, File] = field(default_factory=dict)
+    #: A problem's reference solvers.
+    references: tuple["Call", ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.address.name
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """The arguments under their config keys."""
+        return {f"{self.address.kind}.{name}": value for name, value in self.arguments.items()}
+
+    @cached_property
+    def libraries(self) -> dict[str, str]:
+        return self.address.fingerprint.libraries
+
+    @cached_property
+    def configuration(self) -> str:
+        """A hash of what the user chose."""
+        return digest(self.name, repr(sorted(self.parameters.items())))
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of what the user chose, and of the code and the files behind it."""
+        contents = (file.digest for file in self.files.values())
+        called = (call.key for call in self.references)
+        return digest(self.configuration, self.address.fingerprint.digest, *contents, *called)
+
+
+class Trial(NamedTuple):
+    """One solver on one instance. A problem that makes its own data has no `data`."""
+
+    problem: Call
+    data: Call | None
+    solver: Call
+    seed: int
+    stop: Stop
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for call in (self.problem, self.data, self.solver) if call]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter under its config key."""
+        own = {key: value for call in self.calls for key, value in call.parameters.items()}
+        return own | _stop_parameters(self.stop)
+
+    @property
+    def configuration(self) -> str:
+        """Of all stored trials with one configuration, tables show one."""
+        choices = (call.configuration for call in self.calls)
+        return digest(*choices, str(self.seed), _stop_text(self.stop))
+
+    @property
+    def key(self) -> str:
+        """A stored trial with this key is reused."""
+        choices = (call.key for call in self.calls)
+        return digest(*choices, str(self.seed), _stop_text(self.stop), harness_digest())
+
+    @property
+    def data_key(self) -> tuple[str, int | None] | None:
+        """Equal for trials that share their data."""
+        return self._seeded(self.data) if self.data else None
+
+    @property
+    def instance_key(self) -> tuple[Any, ...]:
+        """Equal for trials that share their instance."""
+        return self.data_key, self._seeded(self.problem)
+
+    def _seeded(self, call: Call) -> tuple[str, int | None]:
+        return call.key, self.seed if call.takes_rng else None
+
+
+@cache
+def _stop_parameters(stop: Stop) -> dict[str, Any]:
+    return {f"stop.{name}": value for name, value in asdict(stop).items()}
+
+
+_stop_text = cache(repr)

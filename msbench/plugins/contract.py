@@ -1,0 +1,66 @@
+"""What passes between the harness, a problem and a solver."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+
+@dataclass(slots=True)
+class Answer:
+    """A solver's point `w`, and optionally a dual point, which the scorer checks."""
+
+    w: Any
+    dual: Any = None
+
+    @classmethod
+    def of(cls, value: Any) -> Self:
+        """Wrap whatever a solver yielded or returned."""
+        return value if isinstance(value, cls) else cls(value)
+
+
+class Scorer(ABC):
+    """The hidden side of a problem. It alone holds the optimum, the truth and the test set."""
+
+    #: The shape of an answer.
+    shape: tuple[int, ...]
+
+    @abstractmethod
+    def objective(self, w: Any) -> float:
+        """The value that solvers minimise."""
+
+    def error(self, w: Any) -> float:
+        """What `stop.tol` applies to. NaN, the default, lets every solver run to its budget."""
+        return math.nan
+
+    def metrics(self, w: Any) -> dict[str, float]:
+        """The problem's own columns in the results."""
+        return {}
+
+
+class ConvexScorer(Scorer):
+    """A scorer with certificates, from which the harness derives `error`."""
+
+    @abstractmethod
+    def lower_bound(self, answer: Answer) -> float:
+        """A proven bound on the optimum, from the answer's dual point or one made from its `w`."""
+
+    @abstractmethod
+    def null_objective(self) -> float:
+        """The objective with every penalised coordinate at zero and the others fitted."""
+
+    def rounding(self) -> float:
+        """What cancellation can add to the rounding error of an objective value."""
+        return 0.0
+
+
+@dataclass(frozen=True)
+class Instance:
+    """What a problem returns: all that a solver may see, and the scorer.
+
+    A view is any object that `copy.deepcopy` can copy. If it has a method `arranged(layout)`,
+    solvers that declare a layout get that method's result instead.
+    """
+
+    view: Any
+    scorer: Scorer

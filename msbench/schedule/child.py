@@ -1,0 +1,85 @@
+"""The supervised process in which solvers run: `python -m msbench.schedule.child FD FD FD FD`."""
+
+import faulthandler
+import fcntl
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from time import monotonic
+
+import psutil
+
+from msbench.errors import InputError
+from msbench.plugins import numba_cache, snapshot
+from msbench.schedule import channels
+from msbench.trial.outcome import Checkpoint
+from msbench.trial.watch import HARNESS_LIMIT, Phase, Watch
+
+#: A solver that overruns its time gets this long to reach its next `yield`.
+_GRACE = 1.0
+
+
+class SharedWatch(Watch):
+    """Reports through the pulse and the journal."""
+
+    def __init__(self, pulse: int, journal: int) -> None:
+        self._pulse, self._journal = channels.map_pulse(pulse), journal
+        self._process = psutil.Process()
+
+    def begin(self, phase: Phase) -> None:
+        self.solver_rests()
+        self._pulse[channels.BASELINE] = self._process.memory_info().rss
+        self._pulse[channels.PHASE] = phase
+
+    def solver_runs(self, spent: float, limit: float) -> None:
+        origin = self._pulse[channels.CLOCK_ORIGIN] = monotonic() - spent
+        self._pulse[channels.DEADLINE] = origin + limit + _GRACE
+
+    def solver_rests(self) -> None:
+        self._pulse[channels.DEADLINE] = monotonic() + HARNESS_LIMIT
+        self._pulse[channels.CLOCK_ORIGIN] = 0
+
+    def record(self, checkpoint: Checkpoint) -> None:
+        channels.append_checkpoint(self._journal, checkpoint)
+
+    def forget(self) -> None:
+        os.ftruncate(self._journal, 0)
+
+    def libraries_loaded(self) -> None:
+        # Otherwise a collection on some solver's clock would walk every imported object.
+        gc.collect()
+        gc.freeze()
+
+
+def _die_with_supervisor(lifeline: int) -> None:
+    """Have the kernel kill this process group when the pipe closes, even in a compiled loop."""
+    if sys.platform == "linux":
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def main(socket: int, lifeline: int, pulse: int, journal: int) -> None:
+    _die_with_supervisor(lifeline)
+    faulthandler.enable()
+    os.set_inheritable(socket, False)
+    numba_cache.activate()
+    from msbench.trial.runner import Runner
+
+    connection, runner = Connection(socket), Runner(SharedWatch(pulse, journal))
+    with suppress(EOFError, ConnectionError):
+        sys.path[:], files = connection.recv()
+        snapshot.install(files)
+        while True:
+            trial, use_reference = connection.recv()
+            try:
+                connection.send(runner.run(trial, use_reference))
+            except InputError as error:
+                connection.send(error)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

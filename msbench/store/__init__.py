@@ -1,0 +1,1 @@
+"""The results folder: one SQLite file, and the ways to read it."""

@@ -1,0 +1,68 @@
+"""Write results as CSV, Parquet or JSON."""
+
+import json
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pandas import DataFrame
+from pandas.api.types import infer_dtype
+
+from msbench.errors import InputError, unknown
+from msbench.store.results import Results
+
+
+def export(results: Results, path: Path, traces: bool = False) -> int:
+    """Write a row for each trial or each checkpoint, and return how many there were."""
+    write = _WRITERS.get(path.suffix.lower())
+    if write is None:
+        raise unknown("export format", path.suffix, _WRITERS)
+    frame = results.traces if traces else results.trials
+    # Through a second file, so that a failure leaves an earlier export whole.
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            write(frame, partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}.") from None
+    return len(frame)
+
+
+def _csv(frame: DataFrame, path: Path) -> None:
+    texts = frame.select_dtypes(exclude="number")
+    frame.assign(**{name: texts[name].map(_inert) for name in texts}).to_csv(path, index=False)
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
+
+
+def _parquet(frame: DataFrame, path: Path) -> None:
+    # A column has one type, but two plugins may give one parameter name different types.
+    mixed = [name for name in frame if infer_dtype(frame[name]) in ("mixed", "mixed-integer")]
+    texts = {name: frame[name].map(str, na_action="ignore") for name in mixed}
+    frame.assign(**texts).to_parquet(path, index=False)
+
+
+def _json(frame: DataFrame, path: Path) -> None:
+    # `DataFrame.to_json` would round to 15 decimal places, which turns a small error into 0.
+    def strict(value: Any) -> Any:
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    rows = ({key: strict(value) for key, value in row.items()} for row in frame.to_dict("records"))
+    path.write_text("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n")
+
+
+_WRITERS: dict[str, Callable[[DataFrame, Path], None]] = {
+    ".csv": _csv,
+    ".parquet": _parquet,
+    ".json": _json,
+}

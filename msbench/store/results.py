@@ -1,0 +1,114 @@
+"""Read stored results."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msbench.store.database import connect
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Row = dict[str, Any]
+CHOICES = ("problem", "data", "solver", "seed")
+_SCORES = ("time", "cpu_time", "steps", "objective", "lower_bound", "error")
+_DETAILS = ("bound", "peak_memory", "finished_at")
+_PROVENANCE = ("host", "cpu", "threads", "commit", "versions")
+_GROUPS = ("problem.", "data.", "solver.", "stop.")
+_CHUNK = 900  # Below SQLite's least limit on the parameters of a statement.
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """Some of the trials in a results folder."""
+
+    out: Path
+    ids: tuple[int, ...]
+
+    @classmethod
+    def open(cls, out: Path, history: bool = False) -> "Results":
+        """The newest trial of each configuration or, with `history`, every stored trial."""
+        query = "SELECT id FROM trials" if history else "SELECT trial FROM current"
+        with connect(out) as connection:
+            return cls(out, tuple(sorted(row[0] for row in connection.execute(query))))
+
+    def __repr__(self) -> str:
+        return f"<Results: {len(self.ids)} trials in {self.out}; see .trials and .traces>"
+
+    @cached_property
+    def trials(self) -> "DataFrame":
+        """A row for each trial."""
+        texts = dict(self._details("traceback, output"))
+        rows = [
+            row | dict(zip(("traceback", "output"), texts[row["trial"]], strict=True))
+            for row in self.rows()
+        ]
+        tail = (*_DETAILS, *_PROVENANCE, "trial", "traceback", "output")
+        return _frame(rows, ("status", "message", *_SCORES), tail)
+
+    @cached_property
+    def traces(self) -> "DataFrame":
+        """A row for each checkpoint, with its trial's configuration and status."""
+        points = [point for trace in self.trace_rows().values() for point in trace]
+        keys = [
+            c for c in self.trials if c in (*CHOICES, "status", "trial") or c.startswith(_GROUPS)
+        ]
+        frame = _frame(points, _SCORES, ("trial",)).drop(columns=list(CHOICES))
+        return self.trials[keys].merge(frame, on="trial")
+
+    def rows(self) -> list[Row]:
+        """The trials as flat dictionaries, without their traceback and output."""
+        names = (*CHOICES, "status", "message", *_SCORES, *_DETAILS)
+        with connect(self.out) as connection:
+            known = connection.execute("SELECT id, facts FROM provenance")
+            provenance = {row_id: _provenance(facts) for row_id, facts in known}
+        query = f"SELECT id, provenance, parameters, metrics, {', '.join(names)} FROM trials"
+        return [
+            json.loads(metrics)
+            | json.loads(parameters)
+            | dict(zip(names, values, strict=True))
+            | provenance[source]
+            | {"trial": row_id}
+            for row_id, source, parameters, metrics, *values in self._select(query, "id")
+        ]
+
+    def trace_rows(self) -> dict[int, list[Row]]:
+        """Each trial's checkpoints."""
+        traces = {}
+        for row_id, (text,) in self._details("trace"):
+            columns = json.loads(text)
+            points = zip(*columns.values(), strict=True)
+            traces[row_id] = [dict(zip(columns, p, strict=True), trial=row_id) for p in points]
+        return traces
+
+    def _details(self, columns: str) -> Iterator[tuple[int, list[str]]]:
+        for row_id, *values in self._select(f"SELECT trial, {columns} FROM details", "trial"):
+            yield row_id, values
+
+    def _select(self, query: str, id_column: str) -> Iterator[tuple[Any, ...]]:
+        # In chunks, so that a reader never holds the lock that a running sweep waits for.
+        with connect(self.out) as connection:
+            for start in range(0, len(self.ids), _CHUNK):
+                ids = self.ids[start : start + _CHUNK]
+                where = f" WHERE {id_column} IN ({','.join('?' * len(ids))})"
+                yield from connection.execute(query + where, ids).fetchall()
+
+
+def _provenance(facts: str) -> Row:
+    row = json.loads(facts)
+    return row | {"versions": json.dumps(row["versions"], sort_keys=True)}
+
+
+def _frame(rows: list[Row], middle: tuple[str, ...], tail: tuple[str, ...]) -> "DataFrame":
+    """The choices, the parameters, `middle`, the problem's metrics and `tail`, in that order."""
+    import pandas as pd
+
+    present = dict.fromkeys(name for row in rows for name in row)
+    parameters = [name for group in _GROUPS for name in present if name.startswith(group)]
+    head = [*CHOICES, *parameters, *middle]
+    metrics = [name for name in present if name not in {*head, *tail}]
+    frame = pd.DataFrame(rows, columns=[*head, *metrics, *tail])
+    return frame.astype({name: int if name == "steps" else float for name in _SCORES})

@@ -1,0 +1,1 @@
+"""The one trial function, which every way of running a solver calls."""

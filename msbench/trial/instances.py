@@ -1,0 +1,129 @@
+"""Build instances, and hand solvers their own copies of the view."""
+
+import copy
+import dataclasses
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from msbench.errors import InputError, Unsupported
+from msbench.plan.trials import Call, Trial
+from msbench.plugins.contract import Instance
+from msbench.plugins.declare import Plugin
+from msbench.plugins.fingerprint import file_digest
+from msbench.trial.judge import Bound
+
+#: One seed gives separate random streams.
+_STREAMS = {"data": 0, "problem": 1, "solver": 2}
+
+
+class Plugins:
+    """Imports each plugin once."""
+
+    def __init__(self) -> None:
+        self._resolved: dict[tuple[str, str, str], Plugin] = {}
+
+    def resolve(self, call: Call) -> Plugin:
+        address = call.address
+        key = address.kind, address.name, address.fingerprint.digest
+        if key not in self._resolved:
+            self._resolved[key] = address.resolve()
+        return self._resolved[key]
+
+    def bind(self, call: Call, seed: int) -> Callable[..., Any]:
+        """The plugin's function with its parameters and a fresh random stream filled in."""
+        arguments = {
+            name: copy.deepcopy(value) if isinstance(value, (list, dict)) else value
+            for name, value in call.arguments.items()
+        }
+        arguments |= {name: Path(file.path) for name, file in call.files.items()}
+        if call.takes_rng:
+            arguments["rng"] = np.random.default_rng([seed, _STREAMS[call.address.kind]])
+        return partial(self.resolve(call).function, **arguments)
+
+
+@dataclass
+class Prepared:
+    """An instance with what the harness has derived from it."""
+
+    instance: Instance
+    bounds: dict[tuple[float, float], Bound] = field(default_factory=dict)
+    _arranged: dict[str | None, Any] = field(default_factory=dict)
+
+    def view_for(self, solver: Plugin) -> Any:
+        """The view in the solver's layout. It is shared: solvers get copies."""
+        view = self.instance.view
+        if not isinstance(view, solver.views):
+            taken = " or ".join(cls.__name__ for cls in solver.views)
+            raise Unsupported(f"{solver.name} takes {taken}, not {type(view).__name__}")
+        layout = solver.layout(view) if callable(solver.layout) else solver.layout
+        if layout not in self._arranged:
+            can_arrange = hasattr(view, "arranged")
+            self._arranged[layout] = view.arranged(layout) if can_arrange else view
+        return self._arranged[layout]
+
+
+def kind_of(value: Any) -> Any:
+    """What just-in-time compilers specialise on: classes, and arrays' types and shapes."""
+    if dataclasses.is_dataclass(value):
+        return type(value), *(kind_of(getattr(value, f.name)) for f in dataclasses.fields(value))
+    return type(value), getattr(value, "shape", None), getattr(value, "dtype", None)
+
+
+class Instances:
+    """Keeps the latest data set and instance, which the schedule's order makes enough."""
+
+    def __init__(self, plugins: Plugins) -> None:
+        self._plugins = plugins
+        self._data: dict[Any, Any] = {}
+        self._prepared: dict[Any, Prepared] = {}
+
+    def get(self, trial: Trial) -> Prepared:
+        key = trial.instance_key
+        if key not in self._prepared:
+            self._prepared.clear()
+            try:
+                self._prepared[key] = Prepared(self._build(trial))
+            except InputError as error:
+                raise InputError(f"{_describe(trial)}: {error}") from None
+        return self._prepared[key]
+
+    def _build(self, trial: Trial) -> Instance:
+        inputs = []
+        if trial.data:
+            if trial.data_key not in self._data:
+                self._data.clear()
+                self._data[trial.data_key] = self._call(trial.data, trial.seed)
+            # A problem that edits its data must not change the next problem's.
+            inputs.append(copy.deepcopy(self._data[trial.data_key]))
+        instance = self._call(trial.problem, trial.seed, *inputs)
+        if not isinstance(instance, Instance):
+            found = type(instance).__name__
+            raise TypeError(f"problem {trial.problem.name} returned {found}, not an Instance")
+        return instance
+
+    def _call(self, call: Call, seed: int, *inputs: Any) -> Any:
+        seed_global_generators(seed if call.takes_rng else 0)
+        result = self._plugins.bind(call, seed)(*inputs)
+        for file in call.files.values():
+            if file_digest(Path(file.path)) != file.digest:
+                raise InputError(f"{file.path} changed during the sweep. Run the command again.")
+        return result
+
+
+def seed_global_generators(seed: int) -> None:
+    """Make plugins repeatable that draw from `random` or `np.random` instead of `rng`."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+def _describe(trial: Trial) -> str:
+    if trial.data is None:
+        return trial.problem.name
+    files = [trial.data.arguments[name] for name in trial.data.files]
+    return f"{trial.problem.name} on {files[0] if files else trial.data.name}"

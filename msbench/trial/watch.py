@@ -1,0 +1,37 @@
+"""What a trial tells whoever supervises it."""
+
+from enum import IntEnum
+
+from msbench.trial.outcome import Checkpoint
+
+#: Seconds for work that is not the solver's: making data, scoring, and one compilation.
+HARNESS_LIMIT = 3600.0
+
+
+class Phase(IntEnum):
+    SETUP = 0
+    REFERENCE = 1
+    WARMUP = 2
+    SOLVE = 3
+
+
+class Watch:
+    """The supervisor's side of a trial. This base class supervises nothing."""
+
+    def begin(self, phase: Phase) -> None:
+        """A run of a solver, or other work, starts."""
+
+    def solver_runs(self, spent: float, limit: float) -> None:
+        """The solver's clock starts from `spent` seconds, and must stop by `limit`."""
+
+    def solver_rests(self) -> None:
+        """The solver's clock stops."""
+
+    def record(self, checkpoint: Checkpoint) -> None:
+        """Keep a checkpoint where it outlives a crash."""
+
+    def forget(self) -> None:
+        """Drop the checkpoints kept so far."""
+
+    def libraries_loaded(self) -> None:
+        """New modules were imported, and a timed run is about to start."""
