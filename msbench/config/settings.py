@@ -1,7 +1,6 @@
 """The schemas of the keys that belong to the harness: `stop.*` and `cluster.*`."""
 
 from dataclasses import dataclass, fields
-from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import ByteSize, Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -32,7 +31,6 @@ class Cluster:
     workers: PositiveInt | None = None
 
 
-@cache
 def schema(cls: Any) -> dict[str, Parameter]:
     """A settings class's keys."""
     return {field.name: Parameter(field.name, field.type, REQUIRED) for field in fields(cls)}

@@ -94,7 +94,7 @@ def _interned(type_class: type[StructType], members: tuple[tuple[str, Any], ...]
 
 
 @cache
-def _expose(cls: type) -> tuple[type[StructType], list[str]]:
+def _expose(cls: type) -> tuple[Any, list[str]]:
     """Teach numba a class's fields, methods and numeric constants."""
     type_class = _type_class(f"{cls.__name__}_{fingerprint.code_digest(cls)[:16]}")
     fields = [field.name for field in dataclasses.fields(cls)]

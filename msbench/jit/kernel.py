@@ -1,4 +1,4 @@
-"""`@kernel`: numba's `njit` with a safe disk cache, and no import of numba before the first call."""
+"""`@kernel`: numba's `njit` with a safe disk cache, which imports numba only when called."""
 
 import functools
 from collections.abc import Callable

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import dask
 from distributed import Client, LocalCluster
 from distributed.system import MEMORY_LIMIT
+from distributed.utils import silence_logging_cmgr
 
 from msbench.plan.trials import Trial
 from msbench.plugins.sources import Closure
@@ -42,6 +43,7 @@ def run_local(
     """
     context = Context(sys.path, files, memory_share=MEMORY_LIMIT // workers)
     with (
+        silence_logging_cmgr(logging.CRITICAL),  # Closing a busy cluster logs harmless errors.
         tempfile.TemporaryDirectory(prefix="msbench-") as scratch,
         dask.config.set(_SETTINGS | {"temporary-directory": scratch}),
         LocalCluster(
@@ -55,7 +57,7 @@ def run_local(
             scheduler_kwargs={"dashboard": False, "dashboard_address": _LOOPBACK},
             worker_dashboard_address=_LOOPBACK,
             memory_limit=0,
-            silence_logs=logging.ERROR,
+            silence_logs=False,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

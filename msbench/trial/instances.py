@@ -63,8 +63,8 @@ class Prepared:
             raise Unsupported(f"{solver.name} takes {taken}, not {type(view).__name__}")
         layout = solver.layout(view) if callable(solver.layout) else solver.layout
         if layout not in self._arranged:
-            can_arrange = hasattr(view, "arranged")
-            self._arranged[layout] = view.arranged(layout) if can_arrange else view
+            arrange = getattr(view, "arranged", None)
+            self._arranged[layout] = arrange(layout) if arrange else view
         return self._arranged[layout]
 
 

@@ -5,7 +5,7 @@ Where steps grow slower on the way, the clock adds checkpoints between those.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from time import perf_counter
 from typing import Any
 
@@ -25,7 +25,7 @@ _NOTHING = object()
 def steps_of(solve: Callable[[], Any]) -> Iterator[Any]:
     """The answers of a generator function, or the one answer of a plain function."""
     result = solve()
-    if isinstance(result, Iterator):
+    if isinstance(result, Generator):
         result = yield from result
     if result is not None:
         yield result

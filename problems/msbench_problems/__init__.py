@@ -1,0 +1,8 @@
+"""Problem formulations with their certificates, and the data that they take."""
+
+from msbench_problems.composite import Composite
+from msbench_problems.dataset import Dataset
+from msbench_problems.losses import Loss
+from msbench_problems.penalties import Penalty, Separable
+
+__all__ = ["Composite", "Dataset", "Loss", "Penalty", "Separable"]

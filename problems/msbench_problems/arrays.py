@@ -1,0 +1,85 @@
+"""Operations on a design matrix that read the same for dense and sparse storage."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+#: A float64 array, or a SciPy CSR or CSC array with sorted indices and no repeated entry.
+Matrix: TypeAlias = Any
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def arranged(X: Matrix, layout: str | None) -> Matrix:
+    """`X` with contiguous "rows" (C order or CSR; the default) or "columns" (Fortran or CSC)."""
+    if layout not in (None, "rows", "columns"):
+        raise ValueError(f"layout must be 'rows' or 'columns', not {layout!r}")
+    if sp.issparse(X):
+        return X.tocsc() if layout == "columns" else X.tocsr()
+    return np.asfortranarray(X) if layout == "columns" else np.ascontiguousarray(X)
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sp.issparse(X) else X
+
+
+def with_ones(X: Matrix) -> Matrix:
+    """`X` and a last column of ones."""
+    ones = np.ones((X.shape[0], 1))
+    return sp.hstack([X, sp.csr_array(ones)], format=X.format) if sp.issparse(X) else np.c_[X, ones]
+
+
+def scaled(X: Matrix, factors: Array, axis: int) -> Matrix:
+    """`X` with each row (axis 0) or column (axis 1) multiplied by its factor."""
+    shaped = factors[:, None] if axis == 0 else factors[None, :]
+    return X.multiply(shaped).asformat(X.format) if sp.issparse(X) else X * shaped
+
+
+def squared_norms(X: Matrix, axis: int) -> Array:
+    """Those of the rows (axis 0) or the columns (axis 1)."""
+    if sp.issparse(X):
+        return np.asarray(X.power(2).sum(axis=1 - axis))
+    return np.einsum("ij,ij->i" if axis == 0 else "ij,ij->j", X, X)
+
+
+def times(X: Matrix, w: Array) -> Array:
+    """`X @ w`, which reads only the columns that count when few do and they are contiguous."""
+    by_columns = X.format == "csc" if sp.issparse(X) else X.flags.f_contiguous
+    if by_columns and X.size > 100_000:
+        used = np.flatnonzero(w if w.ndim == 1 else w.any(axis=1))
+        if 8 * len(used) < len(w):
+            return X[:, used] @ w[used]
+    return X @ w
+
+
+def squared_spectral_norm(X: Matrix) -> float:
+    """The largest eigenvalue of X'X, overstated by at most 0.02%."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    tall = X if X.shape[0] >= X.shape[1] else X.T
+    size = tall.shape[1]
+    if size <= 100:
+        return float(np.linalg.eigvalsh(dense(tall.T @ tall))[-1])
+    start = np.random.default_rng(0).standard_normal(size)
+    if not (tall @ start).any():
+        return 0.0
+    gram = LinearOperator((size, size), lambda v: tall.T @ (tall @ v), dtype=np.float64)
+    return float(eigsh(gram, 1, v0=start, tol=1e-4, return_eigenvectors=False)[0]) * (1 + 2e-4)
+
+
+def least_squares(X: Matrix, y: Array) -> Array:
+    """A minimiser of ‖Xw − y‖, whatever the rank and the scales of the columns."""
+    from scipy.sparse.linalg import lsmr
+
+    norms = np.sqrt(squared_norms(X, axis=1))
+    factors = 1 / np.where(norms > 0, norms, 1.0)
+    X, columns = scaled(X, factors, axis=1), y.reshape(len(y), -1)
+    if sp.issparse(X) and X.shape[0] * X.shape[1] > 10_000_000:
+        limits = {"atol": 1e-15, "btol": 1e-15, "conlim": 1e15, "maxiter": 10 * min(X.shape)}
+        w = np.column_stack([lsmr(X, column, **limits)[0] for column in columns.T])
+    else:
+        w = np.linalg.lstsq(dense(X), columns)[0]
+    return (w * factors[:, None]).reshape(-1, *y.shape[1:])

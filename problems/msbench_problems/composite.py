@@ -1,0 +1,99 @@
+"""The view of a regularised linear model."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+
+from msbench import Unsupported
+from msbench_problems import arrays
+from msbench_problems.arrays import Array, Matrix
+from msbench_problems.losses import Loss
+from msbench_problems.penalties import Penalty
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Composite:
+    """Minimise Σ loss(Xw, y) + lam · penalty(w).
+
+    With `intercept`, the last column of `X` is ones, and its penalty weight is zero. A solver
+    need not treat it apart.
+    """
+
+    X: Matrix
+    y: Array
+    loss: Loss
+    penalty: Penalty
+    lam: float
+    intercept: bool = False
+    #: A warm start, which solvers that call other solvers can set. None stands for zero.
+    initial: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of w."""
+        return self.X.shape[1], *self.y.shape[1:]
+
+    def start(self) -> Array:
+        """A new array that holds the starting point."""
+        return np.zeros(self.shape) if self.initial is None else self.initial.copy()
+
+    def predict(self, w: Array) -> Array:
+        """Xw."""
+        return arrays.times(self.X, w)
+
+    def value(self, w: Array, z: Array | None = None) -> float:
+        """The whole objective. Pass z = Xw if it is at hand."""
+        z = self.predict(w) if z is None else z
+        return float(np.sum(self.loss.value(z, self.y))) + self.lam * self.penalty.value(w)
+
+    def gradient(self, w: Array) -> Array:
+        """That of the loss term."""
+        self.require_gradient()
+        return self.X.T @ self.loss.derivative(self.predict(w), self.y)
+
+    def prox(self, w: Array, step: float) -> Array:
+        """The proximal map of step · lam · penalty."""
+        return self.penalty.prox(w, step * self.lam)
+
+    def lipschitz(self) -> float:
+        """A positive Lipschitz constant of `gradient`."""
+        return self.require_smoothness() * self._squared_norm or 1.0
+
+    def arranged(self, layout: str | None) -> Self:
+        return replace(self, X=arrays.arranged(self.X, layout))
+
+    def require_gradient(self) -> None:
+        """Decline the problem unless its loss is differentiable."""
+        if not self.loss.differentiable:
+            raise Unsupported(f"the {type(self.loss).__name__} loss has no gradient")
+
+    def require_smoothness(self) -> float:
+        """The loss's largest curvature. Declines the problem if there is none."""
+        self.require_gradient()
+        if math.isinf(smoothness := self.loss.smoothness()):
+            raise Unsupported(f"the {type(self.loss).__name__} loss has no Lipschitz gradient")
+        return smoothness
+
+    def loss_as(self, cls: type[T]) -> T:
+        """The loss. Declines the problem unless it is of this class."""
+        return _checked(self.loss, cls, "loss")
+
+    def penalty_as(self, cls: type[T]) -> T:
+        """The penalty. Declines the problem unless it is of this class."""
+        return _checked(self.penalty, cls, "penalty")
+
+    @cached_property
+    def _squared_norm(self) -> float:
+        # Each run has its own copy of the view, so no run profits from another's.
+        return arrays.squared_spectral_norm(self.X)
+
+
+def _checked(part: object, cls: type[T], kind: str) -> T:
+    if not isinstance(part, cls):
+        raise Unsupported(f"does not take the {type(part).__name__} {kind}")
+    return part

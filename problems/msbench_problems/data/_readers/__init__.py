@@ -1,0 +1,1 @@
+"""One reader for each family of file formats. They load only when a file is read."""

@@ -1,0 +1,33 @@
+"""Named arrays in NumPy's .npz and MATLAB's .mat files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import loadmat
+
+from msbench import InputError
+from msbench_problems.dataset import Dataset
+
+_REQUIRED, _OPTIONAL = ("X", "y"), ("w_true", "X_test", "y_test")
+
+
+def read(path: Path, kind: str, renamed: Mapping[Any, str]) -> Dataset:
+    """`renamed` gives the file's own names for X, y and the optional arrays."""
+    names = {role: renamed.get(role, role) for role in (*_REQUIRED, *_OPTIONAL)}
+    try:
+        archive = loadmat(path) if kind == "mat" else np.load(path, allow_pickle=False)
+        present = [name for name in archive.keys() if not name.startswith("__")]  # noqa: SIM118
+        arrays = {role: archive[name] for role, name in names.items() if name in present}
+    except NotImplementedError:
+        raise InputError("MATLAB 7.3 files are not read. Save it with save(..., '-v7').") from None
+    except Exception as error:  # A damaged archive raises nearly anything.
+        raise InputError(f"the file is not a readable .{kind} file: {error}") from None
+    for role in (*_REQUIRED, *renamed):
+        if role not in arrays:
+            raise InputError(
+                f"the file has no array '{names[role]}'; it has {', '.join(present) or 'none'}. "
+                f"Name the right one, as in 'data.arrays={{{role}:NAME}}'."
+            )
+    return Dataset(**arrays)

@@ -1,0 +1,159 @@
+"""What a data source gives a problem: checked arrays, and the ways to read their target."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from msbench import InputError
+from msbench_problems.arrays import Array, Matrix
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A design `X`, dense or sparse, and a target `y` of numbers or class labels."""
+
+    X: Matrix
+    y: Any
+    w_true: Any = None
+    X_test: Matrix = None
+    y_test: Any = None
+    #: Whether `y` is a noisy score, whose sign a classification problem takes as the class.
+    latent: bool = False
+
+    def __post_init__(self) -> None:
+        if (self.X_test is None) != (self.y_test is None):
+            raise InputError("a test set needs both X_test and y_test.")
+        X = _matrix(self.X, "X")
+        checked = {"X": X, "y": _target(self.y, "y", X.shape[0])}
+        if self.w_true is not None:
+            checked["w_true"] = _target(self.w_true, "w_true", X.shape[1], "columns")
+        if self.X_test is not None:
+            checked["X_test"] = test = _matrix(self.X_test, "X_test")
+            checked["y_test"] = _target(self.y_test, "y_test", test.shape[0])
+            if test.shape[1] != X.shape[1]:
+                raise InputError(f"X has {X.shape[1]} columns, but X_test has {test.shape[1]}.")
+        vars(self).update(checked)
+
+    def standardized(self, wanted: bool = True) -> "Dataset":
+        """Columns with variance 1 and, unless that would fill in a sparse matrix, mean 0."""
+        if not wanted:
+            return self
+        from sklearn.preprocessing import StandardScaler
+
+        scaler = StandardScaler(with_mean=not sp.issparse(self.X)).fit(self.X)
+        return replace(
+            self,
+            X=scaler.transform(self.X),
+            X_test=None if self.X_test is None else scaler.transform(self.X_test),
+            w_true=None if self.w_true is None else (self.w_true.T * scaler.scale_).T,
+        )
+
+    def for_regression(self) -> "Dataset":
+        """One real target. Two classes that are named in words count as −1 and +1."""
+        self._check_one_target()
+        if self.y.dtype.kind == "f":
+            return self
+        if len(np.unique(self.y)) == 2:
+            return self.for_two_classes()
+        row = next((i for i, label in enumerate(self.y) if not _is_number(label)), 0)
+        raise InputError(f"the target must be a number, but row {row + 1} has '{self.y[row]}'.")
+
+    def for_two_classes(self) -> "Dataset":
+        """Targets of −1 and +1. The label that sorts last is +1."""
+        self._check_one_target()
+        if self.latent:
+            return self._recoded(lambda y: np.where(y > 0, 1.0, -1.0))
+        classes = self._classes()
+        if len(classes) > 2:
+            row = np.sort(np.unique(self.y, return_index=True)[1])[2]
+            raise InputError(
+                f"two classes are needed, but the target has {len(classes)}: a third class, "
+                f"{_label(self.y[row])}, first appears in row {row + 1}."
+            )
+        return self._recoded(lambda y: np.where(y == classes[1], 1.0, -1.0))
+
+    def _classes(self) -> Array:
+        classes = np.unique(self.y)
+        if len(classes) == 1:
+            raise InputError(
+                f"the target has only one class: every row, from row 1 to row {len(self.y)}, "
+                f"has the label {_label(classes[0])}."
+            )
+        if self.y_test is not None and not (known := np.isin(self.y_test, classes)).all():
+            row = int(np.argmin(known))
+            label = _label(self.y_test[row])
+            raise InputError(f"row {row + 1} of y_test has the class {label}, which y lacks.")
+        return classes
+
+    def _recoded(self, code: Any) -> "Dataset":
+        y_test = None if self.y_test is None else code(self.y_test)
+        return replace(self, y=code(self.y), y_test=y_test, latent=False)
+
+    def _check_one_target(self) -> None:
+        if self.y.ndim != 1:
+            raise InputError(f"this problem takes one target, but y has {self.y.shape[1]} columns.")
+
+
+def _matrix(X: Any, name: str) -> Matrix:
+    X = X if sp.issparse(X) else np.asarray(X)
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"{name} must be a matrix with rows and columns, but has shape {X.shape}.")
+    if X.dtype.kind not in "fiub":
+        raise InputError(f"{name} must hold real numbers, not {X.dtype.name}.")
+    X = _canonical(X, name) if sp.issparse(X) else X.astype(np.float64, copy=False)
+    _check_finite(X, name)
+    return X
+
+
+def _canonical(X: Any, name: str) -> Matrix:
+    try:
+        if X.format in ("csr", "csc"):
+            X.check_format()  # Kernels trust the indices.
+    except ValueError as error:
+        raise InputError(f"{name} is a malformed sparse matrix: {error}.") from None
+    X = (sp.csc_array if X.format == "csc" else sp.csr_array)(X.astype(np.float64))
+    X.sum_duplicates()
+    if max(X.nnz + X.shape[0], *X.shape) >= 2**31 - 1:
+        raise InputError(f"{name} has shape {X.shape} and {X.nnz} entries; the limit is 2^31.")
+    X.indices, X.indptr = sp.safely_cast_index_arrays(X, np.int32)
+    return X
+
+
+def _target(y: Any, name: str, length: int, axis: str = "rows") -> Array:
+    y = np.atleast_1d(y.toarray() if sp.issparse(y) else np.asarray(y))
+    if y.ndim == 2 and y.shape in ((length, 1), (1, length)):
+        y = y.ravel()
+    if y.ndim > 2 or len(y) != length:
+        raise InputError(f"{name} has shape {y.shape}, but its matrix has {length} {axis}.")
+    if y.dtype.kind == "c":
+        raise InputError(f"{name} must hold real numbers, not {y.dtype.name}.")
+    try:
+        y = np.ascontiguousarray(y, dtype=np.float64)
+    except ValueError:
+        return y.astype(str)
+    _check_finite(y, name)
+    return y
+
+
+def _check_finite(values: Matrix, name: str) -> None:
+    if np.isfinite(values.data if sp.issparse(values) else values).all():
+        return
+    entries = sp.coo_array(values.reshape(values.shape[0], -1)).tocsr().tocoo()
+    first = np.argmin(np.isfinite(entries.data))
+    column = f", column {entries.col[first] + 1}" if values.ndim == 2 else ""
+    what = "NaN (a missing value)" if np.isnan(entries.data[first]) else "inf (an infinite value)"
+    raise InputError(f"{name} has {what} in row {entries.row[first] + 1}{column}.")
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _label(value: Any) -> str:
+    return f"'{value}'" if isinstance(value, str) else f"{value:g}"

@@ -1,0 +1,118 @@
+"""Losses of a prediction z and a target y.
+
+Each formula serves NumPy arrays, for the scorer, and scalars, for numba kernels.
+"""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from msbench.jit import Struct
+
+
+class Loss(Struct):
+    """A loss that is convex in z. The objective sums it over the samples."""
+
+    #: Whether y is −1 or +1. A solver's dual point is then alpha = −y·u, and otherwise −u,
+    #: where u is the loss's derivative at the optimum.
+    classifies: ClassVar[bool] = False
+    differentiable: ClassVar[bool] = True
+    #: Whether the curvature is constant.
+    quadratic: ClassVar[bool] = False
+
+    def value(self, z: Any, y: Any) -> Any:
+        raise NotImplementedError
+
+    def derivative(self, z: Any, y: Any) -> Any:
+        """In z. At a kink, any subgradient."""
+        raise NotImplementedError
+
+    def curvature(self, z: Any, y: Any) -> Any:
+        """The second derivative in z."""
+        raise NotImplementedError
+
+    def smoothness(self) -> float:
+        """The largest curvature."""
+        return math.inf
+
+    def conjugate(self, u: Any, y: Any) -> Any:
+        """sup over z of u·z − value(z, y), for u in the domain."""
+        raise NotImplementedError
+
+    def domain(self, y: Any) -> tuple[Any, Any]:
+        """The least and the largest u at which the conjugate is finite. They enclose 0."""
+        return -math.inf, math.inf
+
+
+class PiecewiseQuadratic(Loss):
+    """A loss whose conjugate is y·u + kink·|u| + softness·u²/2, as dual methods need."""
+
+    def kink(self) -> float:
+        return 0.0
+
+    def softness(self) -> float:
+        return 0.0
+
+    def smoothness(self) -> float:
+        return 1 / self.softness() if self.softness() > 0 else math.inf
+
+    def conjugate(self, u: Any, y: Any) -> Any:
+        return u * (y + 0.5 * self.softness() * u) + self.kink() * np.abs(u)
+
+
+class Squared(PiecewiseQuadratic):
+    """(z − y)² / 2."""
+
+    quadratic: ClassVar[bool] = True
+
+    def value(self, z: Any, y: Any) -> Any:
+        return 0.5 * (z - y) ** 2
+
+    def derivative(self, z: Any, y: Any) -> Any:
+        return z - y
+
+    def curvature(self, z: Any, y: Any) -> Any:
+        return 1.0 + 0.0 * z
+
+    def softness(self) -> float:
+        return 1.0
+
+
+class Hinge(PiecewiseQuadratic):
+    """C · max(0, 1 − y·z)."""
+
+    C: float
+    classifies: ClassVar[bool] = True
+    differentiable: ClassVar[bool] = False
+
+    def value(self, z: Any, y: Any) -> Any:
+        return self.C * np.maximum(0.0, 1 - y * z)
+
+    def derivative(self, z: Any, y: Any) -> Any:
+        return -self.C * y * (y * z < 1)
+
+    def domain(self, y: Any) -> tuple[Any, Any]:
+        return np.minimum(0.0, -self.C * y), np.maximum(0.0, -self.C * y)
+
+
+class SquaredHinge(PiecewiseQuadratic):
+    """C · max(0, 1 − y·z)²."""
+
+    C: float
+    classifies: ClassVar[bool] = True
+
+    def value(self, z: Any, y: Any) -> Any:
+        return self.C * np.maximum(0.0, 1 - y * z) ** 2
+
+    def derivative(self, z: Any, y: Any) -> Any:
+        return -2 * self.C * y * np.maximum(0.0, 1 - y * z)
+
+    def curvature(self, z: Any, y: Any) -> Any:
+        return 2 * self.C * (y * z < 1)
+
+    def softness(self) -> float:
+        return 1 / (2 * self.C)
+
+    def domain(self, y: Any) -> tuple[Any, Any]:
+        return np.minimum(0.0, -math.inf * y), np.maximum(0.0, -math.inf * y)

@@ -1,0 +1,53 @@
+"""The null model: every penalised coordinate at zero, and the others fitted."""
+
+import numpy as np
+
+from msbench_problems import arrays
+from msbench_problems.arrays import EPSILON, Array, Matrix
+from msbench_problems.composite import Composite
+
+
+def null_model(problem: Composite) -> Array:
+    w = np.zeros(problem.shape)
+    free = np.flatnonzero(problem.penalty.weights == 0)
+    if len(free) and problem.loss.differentiable:
+        w[free] = _newton(problem, problem.X[:, free])
+    elif len(free):
+        [index] = free  # Losses with kinks come with no free coordinate but the intercept.
+        w[index] = _best_constant(problem)
+    return w
+
+
+def null_gradient(problem: Composite) -> Array:
+    """The loss term's gradient at the null model: zero if that fits to rounding."""
+    derivative = problem.loss.derivative(problem.predict(null_model(problem)), problem.y)
+    if np.linalg.norm(derivative) <= 100 * EPSILON * np.linalg.norm(problem.y):
+        return np.zeros(problem.shape)
+    return problem.X.T @ derivative
+
+
+def _newton(problem: Composite, F: Matrix) -> Array:
+    loss, y = problem.loss, problem.y
+    w, z = np.zeros((F.shape[1], *y.shape[1:])), np.zeros(y.shape)
+    for _ in range(2 if loss.quadratic else 100):
+        root = np.sqrt(np.maximum(loss.curvature(z, y), 1e-12))
+        step = arrays.least_squares(arrays.scaled(F, root, axis=0), -loss.derivative(z, y) / root)
+        change, before = F @ step, np.sum(loss.value(z, y))
+        size, allowed = 1.0, before + 1e-14 * abs(before)
+        while size > 1e-12 and not np.sum(loss.value(z + size * change, y)) <= allowed:
+            size /= 2
+        w += size * step
+        z = F @ w
+        if size * np.abs(change).max() <= 1e-13 * max(1.0, np.abs(z).max()):
+            break
+    return w
+
+
+def _best_constant(problem: Composite) -> float:
+    """Bisect on the sign of the summed subgradient."""
+    low, high = problem.y.min() - 1.0, problem.y.max() + 1.0
+    for _ in range(100):
+        middle = (low + high) / 2
+        rising = np.sum(problem.loss.derivative(np.full(problem.y.shape, middle), problem.y)) > 0
+        low, high = (low, middle) if rising else (middle, high)
+    return float(middle)

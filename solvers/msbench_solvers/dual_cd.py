@@ -1,0 +1,132 @@
+"""Dual coordinate descent with shrinking (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008).
+
+It minimises Σ loss*(u[i]) + ‖X'u‖² / (2 lam) exactly in one u[i] at a time, and keeps
+w = −X'u / lam. An intercept adds the constraint Σ u = 0, met by the method of multipliers.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from msbench import Answer, Unsupported, solver
+from msbench.jit import Struct, kernel, prefetch
+from msbench_problems import Composite, arrays
+from msbench_problems.arrays import Array
+from msbench_problems.losses import PiecewiseQuadratic
+from msbench_problems.penalties import L2
+from msbench_solvers.kernels import products
+from msbench_solvers.kernels.centring import centred
+from msbench_solvers.kernels.lines import Lines, rows
+from msbench_solvers.kernels.shuffle import seed_from, shuffle
+
+_AHEAD = 4
+#: A sample is set aside when a bound holds it by this fraction of the last sweep's violation.
+_SHRINK = 0.1
+#: All samples return when the violation has fallen to this fraction of the last full sweep's.
+_RETURN = 0.2
+
+
+class _Dual(Struct):
+    X: Lines
+    loss: PiecewiseQuadratic
+    lam: float
+    #: A row for each sample, so that one cache line serves a visit: u, y and the step size.
+    samples: Array
+    w: Array
+    #: The value in the intercept's column, or 0 if there is none.
+    unit: float
+
+
+@solver(layout="rows")
+def dual_cd(
+    problem: Composite, rng: np.random.Generator, shrinking: bool = True
+) -> Iterator[Answer]:
+    """Coordinate descent on the dual, in random order. A step makes about n visits."""
+    loss = problem.loss_as(PiecewiseQuadratic)
+    weights = problem.penalty_as(L2).weights[: -1 if problem.intercept else None]
+    if problem.lam == 0 or np.any(weights != 1):
+        raise Unsupported("needs the same positive penalty on every feature")
+    problem, restore = centred(problem)
+    X, unit = _with_balanced_intercept(problem.X) if problem.intercept else (problem.X, 0.0)
+    n, lines = X.shape[0], rows(X)
+    samples, norms = np.zeros((n, 4)), np.empty(n)
+    products.squared_norms(lines, norms)
+    samples[:, 1] = problem.y
+    samples[:, 2] = 1 / np.maximum(norms / problem.lam + loss.softness(), 1e-200)
+    dual = _Dual(lines, loss, problem.lam, samples, np.zeros(X.shape[1]), unit)
+
+    order, state = np.arange(n, dtype=np.uint32), seed_from(rng)
+    sign = -problem.y if loss.classifies else -1.0
+    progress = n, np.inf, 0.0
+    while True:
+        progress = _sweeps(dual, order, state, progress, shrinking)
+        w = restore(np.append(dual.w[:-1], unit * dual.w[-1])) if unit else dual.w
+        yield Answer(w, sign * samples[:, 0])
+
+
+def _with_balanced_intercept(X: arrays.Matrix) -> tuple[arrays.Matrix, float]:
+    """Scale the ones to a fraction of a typical row's length."""
+    squares = arrays.squared_norms(X, axis=1)[:-1].sum()
+    factors = np.ones(X.shape[1])
+    factors[-1] = 0.3 * np.sqrt(squares / X.shape[0]) or 1.0
+    return arrays.scaled(X, factors, axis=1), float(factors[-1])
+
+
+@kernel
+def _sweeps(
+    dual: _Dual, order: Array, state: Array, progress: tuple[int, float, float], shrinking: bool
+) -> tuple[int, float, float]:
+    """Sweeps worth n visits. `progress` is the active count, the threshold and the goal."""
+    (active, threshold, goal), n, visits = progress, len(order), 0
+    while visits < n:
+        full, visits = active == n, visits + active + 10
+        shuffle(order, active, state)
+        active, violation = _sweep(dual, order, active, threshold)
+        if dual.unit:
+            imbalance = 0.0
+            for i in range(n):
+                imbalance += dual.samples[i, 0]
+            dual.w[-1] -= dual.unit * imbalance / dual.lam
+            violation = max(violation, dual.unit**2 * abs(imbalance) / dual.lam)
+        if full:
+            goal = _RETURN * violation
+        if shrinking:
+            threshold = _SHRINK * violation
+        if violation <= goal or active == 0:
+            active = n
+    return active, threshold, goal
+
+
+@kernel
+def _sweep(dual: _Dual, order: Array, active: int, threshold: float) -> tuple[int, float]:
+    """Visit order[:active]. A sample held at a bound by more than `threshold` is set aside.
+
+    Returns how many stay active, and the largest projected gradient.
+    """
+    X, loss, samples, w = dual.X, dual.loss, dual.samples, dual.w
+    kink, softness, inverse_lam = loss.kink(), loss.softness(), 1 / dual.lam
+    kept, violation = 0, 0.0
+    for place in range(active):
+        if place + 2 * _AHEAD < active:
+            prefetch(samples, 4 * order[place + 2 * _AHEAD])
+            X.prefetch(order[place + _AHEAD])
+        i = order[place]
+        u, y = samples[i, 0], samples[i, 1]
+        low, high = loss.domain(y)
+        slope = y + softness * u - X.dot(i, w)
+        # The dual's one-sided derivatives in u[i], towards more and towards less.
+        up = slope + (kink if u >= 0 else -kink) if u < high else np.inf
+        down = -slope + (kink if u <= 0 else -kink) if u > low else np.inf
+        descent = min(up, down)
+        if descent > threshold:
+            continue
+        order[place], order[kept] = order[kept], i
+        kept += 1
+        violation = max(violation, -descent)
+        step = samples[i, 2]
+        new = u - step * slope
+        new = min(max(new - min(max(new, -step * kink), step * kink), low), high)
+        if new != u:
+            samples[i, 0] = new
+            X.add(i, (u - new) * inverse_lam, w)
+    return kept, violation

@@ -1,0 +1,1 @@
+"""numba kernels and primitives that several solvers share."""

@@ -1,0 +1,40 @@
+"""A change of variables that makes an intercept independent of the other coordinates.
+
+On uncentred data every column is close to the column of ones, and first-order methods crawl.
+With Xw + b = (X − 1·means')w + (b + means·w), the problem is the same and they do not.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from msbench_problems import Composite
+from msbench_problems.arrays import Array
+
+
+def centred(problem: Composite) -> tuple[Composite, Callable[[Array], Array]]:
+    """The equivalent problem, and the map from its points to those of the original.
+
+    A sparse matrix keeps its pattern: only columns without a gap are centred.
+    """
+    if not problem.intercept:
+        return problem, lambda w: w
+    X = problem.X
+    means = np.asarray(X.sum(axis=0)) / X.shape[0]
+    means[-1] = 0.0
+    if sp.issparse(X):
+        X = X.copy()
+        column_of = X.tocoo().col
+        means[np.bincount(column_of, minlength=len(means)) < X.shape[0]] = 0.0
+        X.data -= means[column_of]
+    else:
+        X = X - means
+
+    def moved(w: Array, sign: float = -1.0) -> Array:
+        w = w.copy()
+        w[-1] += sign * (means @ w)
+        return w
+
+    return replace(problem, X=X, initial=moved(problem.start(), +1.0)), moved

@@ -1,0 +1,117 @@
+"""The rows or the columns of a matrix, with one interface for dense and sparse storage.
+
+A kernel that is written over `Lines` is compiled for each storage, at no cost in speed.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from msbench.jit import Struct, prefetch
+from msbench_problems.arrays import Array, Matrix
+
+
+class DenseLines(Struct):
+    """Line j is `values[j]`."""
+
+    values: Array
+
+    def size(self, j: int) -> int:
+        """How many entries line j stores."""
+        return self.values.shape[1]
+
+    def index(self, j: int, k: int) -> int:
+        """Where along the line its k-th stored entry stands."""
+        return k
+
+    def value(self, j: int, k: int) -> float:
+        return self.values[j, k]
+
+    def put(self, j: int, k: int, index: int, value: float) -> None:
+        self.values[j, k] = value
+
+    def dot(self, j: int, vector: Array) -> float:
+        total = vector.dtype.type(0)
+        for k in range(self.values.shape[1]):
+            total += self.values[j, k] * vector[k]
+        return total
+
+    def add(self, j: int, factor: float, vector: Array) -> None:
+        """vector += factor · line j."""
+        rounded = vector.dtype.type(factor)
+        for k in range(self.values.shape[1]):
+            vector[k] += rounded * self.values[j, k]
+
+    def prefetch(self, j: int) -> None:
+        """Start to load line j, which a pass in random order will soon need."""
+        length = self.values.shape[1]
+        for k in range(0, min(length, 128), 8):
+            prefetch(self.values, j * length + k)
+
+    def like(self, chosen: Array, dtype: Any) -> "DenseLines":
+        """Room for a copy of the chosen lines. For Python, not for kernels."""
+        return DenseLines(np.empty((len(chosen), self.values.shape[1]), dtype))
+
+
+class SparseLines(Struct):
+    """Compressed storage. Unsigned indices spare numba its test for negative ones."""
+
+    values: Array
+    indices: Array
+    starts: Array
+
+    def size(self, j: int) -> int:
+        return int(np.int64(self.starts[j + 1]) - np.int64(self.starts[j]))
+
+    def index(self, j: int, k: int) -> int:
+        return self.indices[np.uint64(self.starts[j] + k)]
+
+    def value(self, j: int, k: int) -> float:
+        return self.values[np.uint64(self.starts[j] + k)]
+
+    def put(self, j: int, k: int, index: int, value: float) -> None:
+        position = np.uint64(self.starts[j] + k)
+        self.indices[position], self.values[position] = index, value
+
+    def dot(self, j: int, vector: Array) -> float:
+        total = vector.dtype.type(0)
+        for k in range(self.starts[j], self.starts[j + 1]):
+            total += self.values[k] * vector[self.indices[k]]
+        return total
+
+    def add(self, j: int, factor: float, vector: Array) -> None:
+        rounded = vector.dtype.type(factor)
+        for k in range(self.starts[j], self.starts[j + 1]):
+            vector[self.indices[k]] += rounded * self.values[k]
+
+    def prefetch(self, j: int) -> None:
+        start = np.int64(self.starts[j])
+        for k in range(start, start + min(self.size(j), 128), 16):
+            prefetch(self.indices, k)
+            prefetch(self.values, k)
+            prefetch(self.values, k + 8)
+
+    def like(self, chosen: Array, dtype: Any) -> "SparseLines":
+        starts = np.zeros(len(chosen) + 1, np.uint32)
+        np.cumsum(self.starts[chosen + 1] - self.starts[chosen], out=starts[1:])
+        return SparseLines(np.empty(starts[-1], dtype), np.empty(starts[-1], np.uint32), starts)
+
+
+Lines: TypeAlias = DenseLines | SparseLines
+
+
+def rows(X: Matrix) -> Lines:
+    """The rows of X. Nothing is copied if the solver declares `layout="rows"`."""
+    if not sp.issparse(X):
+        return DenseLines(np.ascontiguousarray(X))
+    X = X.tocsr()
+    indices, starts = (
+        a.astype(np.int32, copy=False).view(np.uint32) for a in (X.indices, X.indptr)
+    )
+    return SparseLines(X.data, indices, starts)
+
+
+def columns(X: Matrix) -> Lines:
+    """The columns of X. Nothing is copied if the solver declares `layout="columns"`."""
+    return rows(X.T)

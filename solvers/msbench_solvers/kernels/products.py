@@ -1,0 +1,29 @@
+"""Passes over many lines."""
+
+from msbench.jit import kernel
+from msbench_problems.arrays import Array
+from msbench_solvers.kernels.lines import Lines
+
+
+@kernel
+def squared_norms(lines: Lines, out: Array) -> None:
+    for j in range(len(out)):
+        total = 0.0
+        for k in range(lines.size(j)):
+            total += lines.value(j, k) ** 2
+        out[j] = total
+
+
+@kernel
+def dots(lines: Lines, vector: Array, out: Array) -> None:
+    """out[j] = line j · vector."""
+    for j in range(len(out)):
+        out[j] = lines.dot(j, vector)
+
+
+@kernel
+def combine(lines: Lines, chosen: Array, factors: Array, out: Array) -> None:
+    """out += Σ factors[k] · line chosen[k]."""
+    for k in range(len(chosen)):
+        if factors[k] != 0:
+            lines.add(chosen[k], factors[k], out)

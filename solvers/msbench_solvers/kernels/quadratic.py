@@ -1,0 +1,133 @@
+"""Minimise a quadratic model of the loss, plus a separable penalty, over a few features.
+
+The model is in terms of the change from the current point, with the exact gradient as its linear
+term. Its columns can therefore be float32: their rounding perturbs a step by a fraction of that
+step, and the caller's next float64 gradient corrects it.
+"""
+
+import math
+
+import numpy as np
+
+from msbench.jit import Struct, kernel
+from msbench_problems import Separable
+from msbench_problems.arrays import Array
+from msbench_solvers.kernels.lines import Lines
+
+#: Anderson extrapolation combines this many sweeps (Bertrand and Massias, 2021).
+DEPTH = 5
+
+
+class Model(Struct):
+    """gradient·d + ‖Σ norms[k] d[k] columns[k]‖²/2 + lam · penalty(v), where v has moved by d."""
+
+    columns: Lines
+    norms: Array
+    gradient: Array
+    penalty: Separable
+    lam: float
+
+
+@kernel
+def gather(
+    X: Lines, chosen: Array, root: Array, centre: bool, out: Lines, norms: Array, means: Array
+) -> None:
+    """Copy the chosen columns with rows scaled by `root`, and then to unit length.
+
+    With `centre`, those without a gap first lose their weighted mean, but for the last.
+    """
+    mass = 0.0
+    for i in range(len(root)):
+        mass += root[i] ** 2
+    for place in range(len(chosen)):
+        j, mean, square = chosen[place], 0.0, 0.0
+        if centre and place < len(chosen) - 1 and X.size(j) == len(root):
+            for k in range(X.size(j)):
+                mean += X.value(j, k) * root[k] ** 2
+            mean /= mass
+        for k in range(X.size(j)):
+            square += ((X.value(j, k) - mean) * root[X.index(j, k)]) ** 2
+        norms[place], means[place] = math.sqrt(square), mean
+        factor = 1 / norms[place] if square > 0 else 0.0
+        for k in range(X.size(j)):
+            i = X.index(j, k)
+            out.put(place, k, i, (X.value(j, k) - mean) * root[i] * factor)
+
+
+@kernel
+def descend(model: Model, v: Array, fit: Array, history: Array, spare: Array) -> tuple[float, int]:
+    """One sweep over all coordinates, more over the nonzero ones, and an extrapolation.
+
+    `fit` is the sum inside the model's norm, and is kept in step with `v`. Returns the largest
+    violation of optimality that the full sweep met, and the number of entries read.
+    """
+    violation, work = 0.0, 0
+    for sweep in range(DEPTH + 1):
+        for k in range(len(v)):
+            norm = model.norms[k]
+            if norm > 0 and (sweep == 0 or v[k] != 0):
+                slope = model.gradient[k] + norm * model.columns.dot(k, fit)
+                step = 1 / (norm * norm)
+                new = model.penalty.prox_one(k, v[k] - step * slope, step * model.lam)
+                work += model.columns.size(k)
+                if new != v[k]:
+                    model.columns.add(k, (new - v[k]) * norm, fit)
+                    if sweep == 0:
+                        violation = max(violation, abs(new - v[k]) / step)
+                    v[k] = new
+            history[sweep, k] = v[k]
+    if _extrapolate(history, model.norms):
+        _keep_if_better(model, v, fit, history[0], spare)
+    return violation, work
+
+
+@kernel
+def _extrapolate(history: Array, norms: Array) -> bool:
+    """Put in history[0] the affine combination of the iterates whose moves cancel best."""
+    system = np.ones((DEPTH, DEPTH + 1))
+    for a in range(DEPTH):
+        for b in range(a + 1):
+            total = 0.0
+            for k in range(history.shape[1]):
+                move = (history[a + 1, k] - history[a, k]) * norms[k] ** 2
+                total += move * (history[b + 1, k] - history[b, k])
+            system[a, b] = system[b, a] = total
+        system[a, a] *= 1 + 1e-10
+    for a in range(DEPTH):  # Gauss-Jordan elimination; LAPACK would add seconds of compilation.
+        if not system[a, a] > 0:
+            return False
+        for b in range(DEPTH):
+            ratio = system[b, a] / system[a, a] if b != a else 0.0
+            for c in range(DEPTH + 1):
+                system[b, c] -= ratio * system[a, c]
+    total = 0.0
+    for a in range(DEPTH):
+        system[a, DEPTH] /= system[a, a]
+        total += system[a, DEPTH]
+    for k in range(history.shape[1]):
+        last, change = history[DEPTH, k], 0.0
+        for a in range(DEPTH):
+            change += system[a, DEPTH] / total * (history[a + 1, k] - last)
+        history[0, k] = last + change if last != 0 else 0.0
+    return True
+
+
+@kernel
+def _keep_if_better(model: Model, v: Array, fit: Array, trial: Array, spare: Array) -> None:
+    for i in range(len(spare)):
+        spare[i] = 0
+    gain, penalty = 0.0, model.penalty
+    for k in range(len(v)):
+        if trial[k] != v[k]:
+            model.columns.add(k, (trial[k] - v[k]) * model.norms[k], spare)
+            gain += model.gradient[k] * (v[k] - trial[k])
+            gain += (
+                model.lam * penalty.weights[k] * (penalty.g(abs(v[k])) - penalty.g(abs(trial[k])))
+            )
+    for i in range(len(fit)):
+        gain -= np.float64(spare[i]) * (fit[i] + 0.5 * spare[i])
+    if gain > 0:
+        for k in range(len(v)):
+            v[k] = trial[k]
+        for i in range(len(fit)):
+            fit[i] += spare[i]

@@ -1,0 +1,1 @@
+"""Other libraries' solvers, as black boxes."""
