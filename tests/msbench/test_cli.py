@@ -1,0 +1,84 @@
+import subprocess
+import sys
+
+import pytest
+
+import msbench
+from msbench.analysis.summary import summarise
+from support import SMALL, command, write
+
+
+def test_the_default_experiment_solves_everything_and_then_comes_from_the_store():
+    first, second = command("run"), command("run")
+    assert first.returncode == second.returncode == 0
+    assert set(msbench.load("results").trials.status) == {"solved"}
+    assert "48 already stored, 0 to run" in second.stderr
+    assert first.stdout == second.stdout
+    assert "svm on breast_cancer" in first.stdout
+    assert "\x1b" not in first.stdout + first.stderr
+    assert command("export", "results", "all.csv").stdout.startswith("Wrote 48 rows")
+
+
+def test_a_dry_run_prints_an_equivalent_experiment_and_writes_nothing(tmp_path):
+    printed = command("run", "--dry-run", "-m", *SMALL, "solver=cd,fista", "seed=range(5)").stdout
+    assert printed.endswith("# 10 trials\n")
+    assert not list(tmp_path.iterdir())
+    assert command("run", "--dry-run", write("again.yaml", printed)).stdout == printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("run solver=cdd", "Did you mean 'cd'"),
+        ("run problem=svm data=file data.path=three.csv", "three.csv: two classes are needed"),
+        ("run out=three.csv/results", "cannot create the folder"),
+        ("export nowhere a.csv", "holds no results"),
+        ("list solvr", "Did you mean 'solver'"),
+    ],
+)
+def test_bad_input_exits_2_without_a_traceback(arguments, cause):
+    write("three.csv", "a,y\n1,1\n2,2\n3,3\n")
+    done = command(*arguments.split())
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(("arguments", "absent"), [("--help", "numpy"), ("run --dry-run", "numba")])
+def test_heavy_libraries_load_only_where_they_are_used(arguments, absent):
+    words = [sys.executable, "-X", "importtime", "-m", "msbench", *arguments.split()]
+    lines = subprocess.run(words, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "typer" in imported
+    assert not imported & {absent, "pandas", "distributed", "sklearn"}
+
+
+def row(solver, time, status="solved", cpu="A"):
+    return {
+        "problem": "p",
+        "data": "d",
+        "solver": solver,
+        "time": time,
+        "status": status,
+        "error": 1.0,
+        "cpu": cpu,
+    }
+
+
+def test_misses_count_against_a_solver():
+    rows = [row("lucky", 0.1), row("lucky", 0.1, "error"), row("lucky", 0.1, "finished")]
+    rows += [row("steady", t) for t in (1, 2, 9)] + [
+        row("slow", 6),
+        row("absent", None, "unsupported"),
+    ]
+    [contest] = summarise(rows)
+    assert [s.solver for s in contest.standings] == ["steady", "slow", "lucky", "absent"]
+    assert contest.ratio(contest.standings[1]) == 3
+    assert contest.standings[0].spread == (1, 9)
+
+
+def test_cpu_models_are_not_pooled():
+    assert [c.title for c in summarise([row("s", 1), row("s", 2, cpu="B")])] == [
+        "p on d, A",
+        "p on d, B",
+    ]
