@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
-from hydra.core.override_parser.types import ChoiceSweep, Glob, Transformer
+from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString
 from hydra.errors import HydraException
 
 from msbench.errors import InputError
@@ -56,7 +56,7 @@ def parse_value(key: str, text: str) -> Any:
         return glob
     if not override.is_discrete_sweep():
         raise InputError(f"{key}={text}: an interval has no grid. Use range() or logspace().")
-    values = Sweep(islice(override.sweep_iterator(Transformer.encode), MAX_TRIALS + 1))
+    values = Sweep(islice(override.sweep_iterator(_unquoted), MAX_TRIALS + 1))
     if len(values) > MAX_TRIALS:
         raise InputError(f"{key}={text} has more than {MAX_TRIALS:,} values.")
     return Sweep(map(_tidy, values)) if override.is_range_sweep() else values
@@ -76,6 +76,14 @@ def matches(key: str, glob: Glob, names: Iterable[str]) -> list[str]:
         if not any(fnmatchcase(name, pattern) for name in names):
             raise InputError(f"{key}=glob({pattern}) matches none of: {', '.join(names)}.")
     return glob.filter(names)
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unquoted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    return value.text if isinstance(value, QuotedString) else value
 
 
 def _tidy(value: Any) -> Any:

@@ -58,7 +58,10 @@ class Dataset:
         if len(np.unique(self.y)) == 2:
             return self.for_two_classes()
         row = next((i for i, label in enumerate(self.y) if not _is_number(label)), 0)
-        raise InputError(f"the target must be a number, but row {row + 1} has '{self.y[row]}'.")
+        raise InputError(
+            f"the target must be numbers or two classes, but it has {len(np.unique(self.y))} "
+            f"different labels, such as {_label(self.y[row])} in row {row + 1}."
+        )
 
     def for_two_classes(self) -> "Dataset":
         """Targets of −1 and +1. The label that sorts last is +1."""
@@ -156,4 +159,4 @@ def _is_number(text: str) -> bool:
 
 
 def _label(value: Any) -> str:
-    return f"'{value}'" if isinstance(value, str) else f"{value:g}"
+    return repr(str(value)) if isinstance(value, str) else f"{value:g}"

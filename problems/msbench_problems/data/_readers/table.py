@@ -72,7 +72,7 @@ def _rows(content: str, separator: str) -> tuple[list[int], list[list[str]]]:
         for row in reader:
             filled = [cell for cell in row if cell.strip()]
             is_title = not numbered and len(filled) == 1 and not numbers.is_number(filled[0])
-            is_comment = bool(filled) and row[0].startswith("#") and (numbered or len(row) == 1)
+            is_comment = bool(filled) and row[0].partition(" ")[0] == "#"  # Unlike #DIV/0!.
             if filled and not is_title and not is_comment:
                 numbered.append((reader.line_num, row))
     except csv.Error as error:

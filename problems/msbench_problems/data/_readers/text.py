@@ -13,7 +13,7 @@ from msbench import InputError
 def read(path: Path) -> str:
     try:
         with LocalFileSystem().open(str(path), "rb", compression="infer") as file:
-            decoded = from_bytes(file.read(), threshold=1.0).best()
+            decoded = from_bytes(file.read()).best()
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"the file cannot be read: {error}.") from None
     content = str(decoded or "\0").replace("\r\n", "\n").replace("\r", "\n")
