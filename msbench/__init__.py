@@ -4,25 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from msbench.analysis.claims import Claim as Claim
+    from msbench.analysis.claims import Estimate as Estimate
     from msbench.api import load as load
     from msbench.api import run as run
     from msbench.errors import InputError as InputError
     from msbench.errors import Unsupported as Unsupported
+    from msbench.plugins.chosen import Chosen as Chosen
+    from msbench.plugins.chosen import choice as choice
     from msbench.plugins.contract import Answer as Answer
     from msbench.plugins.contract import ConvexScorer as ConvexScorer
     from msbench.plugins.contract import Instance as Instance
     from msbench.plugins.contract import Scorer as Scorer
     from msbench.plugins.declare import data as data
+    from msbench.plugins.declare import plugin as plugin
     from msbench.plugins.declare import problem as problem
     from msbench.plugins.declare import solver as solver
+    from msbench.plugins.declare import study as study
     from msbench.store.results import Results as Results
 
 # Names load on first use, so that `msbench --help` imports no numerical library.
 _MODULES = {
+    "analysis.claims": ["Claim", "Estimate"],
     "api": ["load", "run"],
     "errors": ["InputError", "Unsupported"],
+    "plugins.chosen": ["Chosen", "choice"],
     "plugins.contract": ["Answer", "ConvexScorer", "Instance", "Scorer"],
-    "plugins.declare": ["data", "problem", "solver"],
+    "plugins.declare": ["data", "plugin", "problem", "solver", "study"],
     "store.results": ["Results"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from msbench.analysis import claims
 from msbench.config import experiment
 from msbench.errors import InputError
 from msbench.plan.grid import Plan, make_plan
@@ -73,7 +74,11 @@ def execute(plan: Plan, progress: Progress) -> Results:
                 for item in batch:
                     if isinstance(item.outcome, InputError):
                         raise item.outcome
-    return Results(out, tuple(sorted(writer.ids)))
+        ids = tuple(sorted(writer.ids))
+        if study := plan.experiment.study:
+            function = plan.registry.get("study", study).function
+            writer.add_claims(study, claims.evaluate(function, Results(out, ids)))
+    return Results(out, ids)
 
 
 def _schedule(plan: Plan, trials: list[Trial]) -> Generator[list[Finished], None, None]:

@@ -9,6 +9,13 @@ PROBLEMS = {
     "lasso with intercept": {"name": "lasso", "lam": 3.0, "intercept": True},
     "weighted lasso": {"name": "lasso", "lam": 3.0, "intercept": True, "weights": WEIGHTS},
     "least squares": {"name": "lasso", "lam": 0.0},
+    "group lasso": {"name": "group_lasso", "lam": 20.0, "groups": 3},
+    "group lasso with intercept": {
+        "name": "group_lasso",
+        "lam": 9.0,
+        "groups": 4,
+        "intercept": True,
+    },
     "svm": {"name": "svm", "C": 0.7},
     "svm with intercept": {"name": "svm", "C": 0.7, "intercept": True},
     "squared svm": {"name": "svm", "C": 0.7, "loss": "squared_hinge"},
@@ -38,6 +45,9 @@ def optimum(name, X, y):
     z = X @ w + (cp.Variable() if given.get("intercept") else 0)
     if given["name"] == "lasso":
         penalty = cp.norm1(cp.multiply(given.get("weights", 1.0), w))
+        objective = cp.sum_squares(z - y) / 2 + given["lam"] * penalty
+    elif given["name"] == "group_lasso":
+        penalty = sum(cp.norm(w[j : j + given["groups"]]) for j in range(0, 12, given["groups"]))
         objective = cp.sum_squares(z - y) / 2 + given["lam"] * penalty
     else:
         slack = cp.pos(1 - cp.multiply(y, z))

@@ -16,5 +16,9 @@ stop:
   memory: null  # A worker's share of the machine.
   warmup: 30
 
+rank: null  # The problem's own rule.
+margin: 1e-3
+
+study: null
 plugins: []
 out: results

@@ -1,4 +1,4 @@
-"""For each problem, how often and how fast each solver reached the target."""
+"""For each problem, how often each solver succeeded, and with what score."""
 
 import math
 from collections import Counter, defaultdict
@@ -6,27 +6,33 @@ from dataclasses import dataclass
 from statistics import median
 
 from msbench.analysis.labels import labeller
+from msbench.analysis.ranking import Rule, Traces, rule_of, scores
 from msbench.store.results import Row
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One solver configuration on one problem, over the seeds."""
+    """One solver configuration on one problem."""
 
     solver: str
     statuses: Counter[str]
-    #: Seconds to the target. A miss is infinite, so that it counts against the solver.
-    times: list[float]
-    median_error: float
+    #: By seed, without `unsupported` trials. A miss is infinite, so it counts against the solver.
+    scores: dict[int, float]
+    #: The median of the rule's `shortfall` column.
+    shortfall: float
+
+    @property
+    def successes(self) -> int:
+        return sum(map(math.isfinite, self.scores.values()))
 
     @property
     def median(self) -> float:
-        return median(self.times) if self.times else math.inf
+        return median(self.scores.values()) if self.scores else math.inf
 
     @property
     def spread(self) -> tuple[float, float]:
         """The quartiles, rounded outwards: with up to four seeds, the least and the most."""
-        ordered, skipped = sorted(self.times), (len(self.times) - 1) // 4
+        ordered, skipped = sorted(self.scores.values()), (len(self.scores) - 1) // 4
         return ordered[skipped], ordered[-1 - skipped]
 
 
@@ -35,34 +41,46 @@ class Contest:
     """The solvers of one problem, best first."""
 
     title: str
+    rule: Rule
     standings: list[Standing]
 
     def ratio(self, standing: Standing) -> float:
-        return standing.median / self.standings[0].median
+        best = self.standings[0].median
+        return standing.median / best if best > 0 else math.nan
 
 
-def summarise(rows: list[Row]) -> list[Contest]:
+def summarise(rows: list[Row], traces: Traces) -> list[Contest]:
     """Trials timed on different CPU models are never pooled."""
     problem, data, stop, solver = (labeller(rows, k) for k in ("problem", "data", "stop", "solver"))
     several_cpus = len({row["cpu"] for row in rows}) > 1
-    groups: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[tuple[str, Rule], list[Row]] = defaultdict(list)
     for row in rows:
         instance = " on ".join(filter(None, [problem(row), data(row)]))
         title = ", ".join(filter(None, [instance, stop(row), row["cpu"] if several_cpus else ""]))
-        groups[title][solver(row)].append(row)
-    return [
-        Contest(title, sorted((_standing(*item) for item in solvers.items()), key=_rank))
-        for title, solvers in sorted(groups.items())
-    ]
+        groups[title, rule_of(row)].append(row)
+
+    contests = []
+    for (title, rule), members in groups.items():
+        by_solver: dict[str, list[tuple[Row, float]]] = defaultdict(list)
+        for row, score in zip(members, scores(members, traces), strict=True):
+            by_solver[solver(row)].append((row, score))
+        standings = [_standing(name, scored, rule) for name, scored in by_solver.items()]
+        contests.append(Contest(title, rule, sorted(standings, key=lambda s: _rank(s, rule))))
+    return sorted(contests, key=lambda contest: contest.title)
 
 
-def _standing(solver: str, rows: list[Row]) -> Standing:
-    tried = [row for row in rows if row["status"] != "unsupported"]
-    times = [row["time"] if row["status"] == "solved" else math.inf for row in tried]
-    errors = [math.inf if row["error"] is None else row["error"] for row in tried]
-    statuses = Counter(row["status"] for row in rows)
-    return Standing(solver, statuses, times, median(errors) if errors else math.inf)
+def _standing(solver: str, scored: list[tuple[Row, float]], rule: Rule) -> Standing:
+    tried = [(row, score) for row, score in scored if row["status"] != "unsupported"]
+    shortfalls = [row.get(rule.shortfall) for row, _ in tried] or [None]
+    return Standing(
+        solver,
+        Counter(row["status"] for row, _ in scored),
+        {row["seed"]: score for row, score in tried},
+        median(math.inf if value is None else value for value in shortfalls),
+    )
 
 
-def _rank(standing: Standing) -> tuple[float, ...]:
-    return not standing.times, standing.median, -standing.statuses["solved"], standing.median_error
+def _rank(standing: Standing, rule: Rule) -> tuple[float, ...]:
+    missed = 1 - standing.successes / max(1, len(standing.scores))
+    order = (missed, standing.median) if rule.name == "recovery" else (standing.median, missed)
+    return not standing.scores, *order, standing.shortfall

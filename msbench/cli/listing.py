@@ -1,6 +1,7 @@
 """`msbench list`."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Literal, get_args, get_origin
 
@@ -11,6 +12,7 @@ from msbench.cli import terminal
 from msbench.config import compose, grammar
 from msbench.config.experiment import as_list
 from msbench.errors import InputError, unknown
+from msbench.plugins.chosen import Chosen
 from msbench.plugins.parameters import REQUIRED, Parameter
 from msbench.plugins.registry import Registry
 
@@ -24,7 +26,9 @@ def show(arguments: list[str]) -> None:
         terminal.say(f"warning: {failure}", "yellow", stderr=True)
 
     kinds = [*registry.kinds(), "experiment"]
-    asked = [a.removesuffix("s") for a in arguments if not grammar.is_override(a)]
+    asked = [
+        re.sub("ies$", "y", a).removesuffix("s") for a in arguments if not grammar.is_override(a)
+    ]
     for kind in set(asked) - set(kinds):
         raise unknown("kind", kind, kinds)
     for kind in asked or kinds:
@@ -49,6 +53,8 @@ def _setting(parameter: Parameter) -> str:
     default = parameter.default
     if default is REQUIRED:
         return f"{parameter.name}=(required)"
+    if isinstance(default, Chosen):
+        return f"{parameter.name}={default.plugin.name} (or any {default.plugin.kind})"
     is_choice = get_origin(parameter.annotation) is Literal
     others = [str(o) for o in get_args(parameter.annotation) if is_choice and o != default]
     text = default if isinstance(default, str) else json.dumps(default, default=str)

@@ -7,9 +7,11 @@ from typing import Any
 import yaml
 
 from msbench import api
+from msbench.analysis.summary import summarise
 from msbench.cli import terminal
+from msbench.cli.claims import print_claims
 from msbench.cli.progress import Display
-from msbench.cli.table import print_summary
+from msbench.cli.table import print_messages, print_summary
 from msbench.config import experiment
 from msbench.plan.grid import Grid, Plan, make_plan
 from msbench.plan.trials import Call
@@ -34,9 +36,16 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
         terminal.say(message, stderr=True)
         return 130
     rows = results.rows()
-    print_summary(rows)
+    study = plan.experiment.study
+    claims = results.claim_rows()[study] if study else []
+    if study:
+        print_claims(claims)
+    else:
+        print_summary(summarise(rows, results.trace_rows))
+    print_messages(rows)
     terminal.say(f"\nResults are in {out}")
-    return int(any(row["status"] in FAILURES for row in rows))
+    failed = any(row["status"] in FAILURES for row in rows)
+    return int(failed or any(claim["verdict"] == "FAILS" for claim in claims))
 
 
 def _resolved(plan: Plan) -> str:
@@ -46,6 +55,7 @@ def _resolved(plan: Plan) -> str:
         "blocks": [_block(grid) for grid in plan.grids],
         "cluster": asdict(chosen.cluster),
         "plugins": [str(path) for path in chosen.plugins],
+        "study": chosen.study,
         "out": str(chosen.out),
     }
     plain = json.loads(json.dumps(config, default=repr))
@@ -65,8 +75,8 @@ def _block(grid: Grid) -> dict[str, Any]:
         "solver": entries(grid.solvers),
         "seed": f"range({len(grid.seeds)})" if consecutive else grid.seeds,
         "stop": {key: values if len(values) > 1 else values[0] for key, values in swept.items()},
-    }
+    } | asdict(grid.ranking)
 
 
 def _entry(call: Call) -> dict[str, Any]:
-    return {"name": call.name} | {k.partition(".")[2]: v for k, v in call.parameters.items()}
+    return {"name": call.name} | call.flat

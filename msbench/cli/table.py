@@ -7,23 +7,25 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from msbench.analysis.summary import Contest, Standing, summarise
+from msbench.analysis.ranking import Rule
+from msbench.analysis.summary import Contest, Standing
 from msbench.cli import terminal
 from msbench.store.results import Row
 
 _MAX_CONTESTS, _MAX_MESSAGES = 40, 10
 
 
-def print_summary(rows: list[Row]) -> None:
-    contests = summarise(rows)
+def print_summary(contests: list[Contest]) -> None:
     width = max(len(standing.solver) for contest in contests for standing in contest.standings)
     console = terminal.console()
     for contest in contests[:_MAX_CONTESTS]:
-        terminal.say(f"\n{contest.title}", "bold")
+        caption = f" (ranked by {contest.rule.caption})" if contest.rule.caption else ""
+        console.print(
+            Text.assemble((f"\n{contest.title}", "bold"), (caption, "dim")), soft_wrap=True
+        )
         console.print(_table(contest, min(width, 40)))
     if len(contests) > _MAX_CONTESTS:
         terminal.say(f"\n... and {len(contests) - _MAX_CONTESTS:,} more problems, in the export.")
-    _print_messages(rows)
 
 
 def duration(seconds: float) -> str:
@@ -40,7 +42,10 @@ def _digits(value: float) -> str:
 
 
 def _table(contest: Contest, width: int) -> Table:
-    numbers = (("solved", 6), ("median time", 11), ("quartiles", 18), ("vs best", 7))
+    rule = contest.rule
+    show = duration if rule.timed else lambda value: f"{value:.3g}"
+    median = "median time" if rule.timed else "median"
+    numbers = ((rule.success, 6), (median, 11), ("quartiles", 18), ("vs best", 7))
     table = Table(
         Column("solver", min_width=width, overflow="fold"),
         *(Column(name, justify="right", min_width=size, no_wrap=True) for name, size in numbers),
@@ -51,28 +56,31 @@ def _table(contest: Contest, width: int) -> Table:
         padding=(0, 0, 0, 1),
     )
     for standing in contest.standings:
-        timed = math.isfinite(standing.median)
-        low, high = standing.spread if timed else (0, 0)
+        scored, tried = math.isfinite(standing.median), len(standing.scores)
+        ratio = contest.ratio(standing)
         table.add_row(
             Text(standing.solver),
-            f"{standing.statuses['solved']}/{len(standing.times)}" if standing.times else "-",
-            duration(standing.median) if timed else "-",
-            f"{duration(low)} to {duration(high)}" if timed and len(standing.times) > 1 else "-",
-            f"{_digits(contest.ratio(standing))}x" if timed else "-",
-            _misses(standing),
-            style="green" if timed and standing is contest.standings[0] else None,
+            f"{standing.successes}/{tried}" if tried else "-",
+            show(standing.median) if scored else "-",
+            " to ".join(map(show, standing.spread)) if scored and tried > 1 else "-",
+            f"{_digits(ratio)}x" if math.isfinite(ratio) else "-",
+            _misses(standing, rule),
+            style="green" if scored and standing is contest.standings[0] else None,
         )
     return table
 
 
-def _misses(standing: Standing) -> str:
-    parts = [f"{n} {status}" for status, n in standing.statuses.items() if status != "solved"]
-    if not math.isfinite(standing.median) and math.isfinite(standing.median_error):
-        parts.append(f"error {standing.median_error:.1e}")
+def _misses(standing: Standing, rule: Rule) -> str:
+    normal = ("solved",) if rule.name == "time" else ("solved", "finished")
+    parts = [f"{n} {status}" for status, n in standing.statuses.items() if status not in normal]
+    always = rule.shortfall != "error"
+    if (always or not math.isfinite(standing.median)) and math.isfinite(standing.shortfall):
+        digits = 6 if rule.shortfall == "objective" else 2
+        parts.append(f"{rule.shortfall} {standing.shortfall:.{digits}g}")
     return ", ".join(parts)
 
 
-def _print_messages(rows: list[Row]) -> None:
+def print_messages(rows: list[Row]) -> None:
     messages = Counter(
         f"{row['solver']} on {row['problem']}, {row['status']}: {row['message'].splitlines()[0]}"
         for row in rows

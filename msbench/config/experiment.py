@@ -8,10 +8,11 @@ from typing import Any
 from msbench.config import compose, grammar, settings
 from msbench.config.settings import Cluster
 from msbench.errors import InputError, unknown
+from msbench.plugins.registry import Registry
 
 CHOICES = ("problem", "data", "solver")
-_BLOCK_KEYS = (*CHOICES, "seed", "stop")
-_SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins")
+_BLOCK_KEYS = (*CHOICES, "seed", "stop", "rank", "margin")
+_SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins", "study")
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Experiment:
     cluster: Cluster
     plugins: list[Any]
     out: Path
+    study: str | None
 
 
 def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
@@ -40,7 +42,11 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
     if chosen is None and not given.keys() & {"problem", "data", "blocks"}:
         chosen = "default"
     defaults = compose.base()
-    sources = [Layer(defaults), *_experiment_layers(chosen), Layer(given)]
+    sources = [
+        Layer(defaults),
+        *_experiment_layers(chosen, as_list(given.get("plugins") or [])),
+        Layer(given),
+    ]
     sources = [Layer(_flatten(source.values, _SWEEP_KEYS), source.folder) for source in sources]
 
     shared = [_block_part(source) for source in sources]
@@ -51,10 +57,13 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
         for item in as_list(source.values.get("plugins") or [])
     ]
     live = [f for block in blocks for layer in block for f in _functions(layer.values)]
-    out = [source.values["out"] for source in sources if "out" in source.values][-1]
+    last = {key: value for source in sources for key, value in source.values.items()}
+    out, study = last["out"], last["study"]
     if not isinstance(out, (str, Path, int)) or out == "":
         raise InputError(f"out={out!r}: should be one folder.")
-    return Experiment(blocks, _cluster(sources), plugins + live, Path(str(out)).expanduser())
+    plugins += live + _functions(study)
+    name = study and getattr(study, "__name__", str(study))
+    return Experiment(blocks, _cluster(sources), plugins, Path(str(out)).expanduser(), name)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -89,16 +98,30 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _experiment_layers(chosen: Any) -> list[Layer]:
+def _experiment_layers(chosen: Any, plugins: list[Any]) -> list[Layer]:
+    """Those of a packaged experiment, a study or a file."""
     if chosen is None:
         return []
     if not str(chosen).endswith((".yaml", ".yml")):
-        return [Layer(compose.packaged("experiment", chosen))]
+        if str(chosen) in compose.options("experiment"):
+            return [Layer(compose.packaged("experiment", chosen))]
+        return _study_layers(chosen, plugins)
     path = Path(chosen).expanduser()
     content = compose.experiment_file(path)
     parent = content.pop("experiment", None)
     inherited = [Layer(compose.packaged("experiment", parent))] if parent else []
     return [*inherited, Layer(content, path.parent)]
+
+
+def _study_layers(chosen: Any, plugins: list[Any]) -> list[Layer]:
+    registry = Registry.load(_plugin(item, Path()) for item in [*plugins, *_functions(chosen)])
+    studies = {name: registry.get("study", name).experiment for name in registry.names("study")}
+    name = getattr(chosen, "__name__", str(chosen))
+    if (content := studies.get(name)) is None:
+        known = [*compose.options("experiment"), *filter(studies.get, studies)]
+        raise InputError("\n".join([str(unknown("experiment", name, known)), *registry.failures]))
+    own = _experiment_layers(content, []) if isinstance(content, Path) else [Layer(_plain(content))]
+    return [*own, Layer({"study": chosen})]
 
 
 def _flatten(values: Mapping[str, Any], other_keys: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -159,4 +182,4 @@ def _cluster(sources: list[Layer]) -> Cluster:
             option = compose.packaged("cluster", chosen)
             values = values if option["kind"] == values.get("kind") else option
         values |= given
-    return settings.build(Cluster, "cluster", values)
+    return settings.build(Cluster, "cluster.", values)

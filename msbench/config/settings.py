@@ -1,4 +1,4 @@
-"""The schemas of the keys that belong to the harness: `stop.*` and `cluster.*`."""
+"""The schemas of the keys that belong to the harness."""
 
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, TypeVar
@@ -24,6 +24,14 @@ class Stop:
 
 
 @dataclass(frozen=True)
+class Ranking:
+    """What ranks the solvers of a problem, and how near `near_best` is."""
+
+    rank: str
+    margin: NonNegativeFloat
+
+
+@dataclass(frozen=True)
 class Cluster:
     """Where trials run."""
 
@@ -36,10 +44,10 @@ def schema(cls: Any) -> dict[str, Parameter]:
     return {field.name: Parameter(field.name, field.type, REQUIRED) for field in fields(cls)}
 
 
-def build(cls: type[T], group: str, values: dict[str, Any]) -> T:
+def build(cls: type[T], prefix: str, values: dict[str, Any]) -> T:
     """A settings object from checked values."""
     keys = schema(cls)
     for name in values.keys() - keys.keys():
-        raise unknown("key", f"{group}.{name}", (f"{group}.{key}" for key in keys))
-    checked = {name: keys[name].check(f"{group}.{name}", value) for name, value in values.items()}
+        raise unknown("key", f"{prefix}{name}", (f"{prefix}{key}" for key in keys))
+    checked = {name: keys[name].check(f"{prefix}{name}", value) for name, value in values.items()}
     return cls(**{k: int(v) if isinstance(v, ByteSize) else v for k, v in checked.items()})

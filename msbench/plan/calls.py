@@ -13,7 +13,8 @@ from msbench.config import grammar
 from msbench.config.experiment import Layer, as_list, locate
 from msbench.errors import InputError, unknown
 from msbench.plan.trials import Call, File
-from msbench.plugins.declare import Plugin
+from msbench.plugins.chosen import Chosen
+from msbench.plugins.declare import Plugin, plugin_of
 from msbench.plugins.fingerprint import file_digest
 from msbench.plugins.parameters import REQUIRED, Parameter
 from msbench.plugins.registry import Registry
@@ -29,6 +30,10 @@ class Given(NamedTuple):
 
     def identity(self, key: str) -> tuple[int, str, str | None]:
         return id(self.layer), key, self.owner
+
+
+#: Parameters from one place, and whether the choice that they were meant for was replaced.
+Source = tuple[dict[str, Given], bool]
 
 
 @dataclass
@@ -51,20 +56,23 @@ class Expander:
         """The calls for `kind`. `fallback` names the plugins to use if no layer chooses."""
         depth = max(i for i, layer in enumerate(layers) if i == 0 or kind in layer.values)
         entries = self._entries(kind, layers[depth].values[kind] or fallback)
-        calls = {}
+        calls: dict[str, Call] = {}
         for name, own in entries:
             plugin = self._registry.get(kind, name)
             # A name alone keeps the parameters that an experiment gave to that plugin.
             mappings = [(depth, own)] if own else self._inherited(kind, name, layers[:depth])
             for mapping in mappings:
-                for call in self.calls(plugin, self._given(plugin, layers, *mapping)):
-                    calls[call.key] = call
+                given, sources = _given(plugin, layers, *mapping)
+                found = list(self.calls(plugin, given))
+                self._record(plugin, found, sources)
+                calls |= {call.key: call for call in found}
         return list(calls.values())
 
-    def calls(self, plugin: Plugin, given: dict[str, Given]) -> Iterator[Call]:
-        """The product of a plugin's parameter values."""
+    def calls(self, plugin: Plugin, given: dict[str, Given], group: str = "") -> Iterator[Call]:
+        """The product of a plugin's parameter values, whose keys start with `group`."""
+        group = group or plugin.kind
         axes = {
-            name: self._axis(plugin, parameter, given.get(name))
+            name: self._axis(plugin, parameter, given, group)
             for name, parameter in plugin.parameters.items()
         }
         check_size(math.prod(map(len, axes.values())))
@@ -76,13 +84,15 @@ class Expander:
         for values in product(*axes.values()):
             chosen = dict(zip(axes, values, strict=True))
             files = {
-                name: self._file(f"{plugin.kind}.{name}", value, given.get(name))
+                name: self._file(f"{group}.{name}", value, given.get(name))
                 for name, value in chosen.items()
                 if isinstance(value, Path)
             }
-            arguments = chosen | {name: str(chosen[name]) for name in files}
+            parts = {name: value for name, value in chosen.items() if isinstance(value, Call)}
+            names = {name: part.name for name, part in parts.items()}
+            arguments = chosen | names | {name: str(chosen[name]) for name in files}
             address = self._registry.address(plugin)
-            yield Call(address, arguments, plugin.takes_rng, files, references)
+            yield Call(address, arguments, "rng" in plugin.supplied, files, parts, references)
 
     def check_all_taken(self) -> None:
         """Refuse a parameter that none of the plugins that it could reach has."""
@@ -100,7 +110,8 @@ class Expander:
                     names = grammar.matches(kind, name, self._registry.names(kind))
                     yield from ((match, own) for match in names)
                 else:
-                    yield name.__name__ if callable(name) else str(name), own
+                    declared = plugin_of(name)
+                    yield declared.name if declared else str(name), own
 
     def _inherited(self, kind: str, name: str, layers: list[Layer]) -> list[tuple[int, dict]]:
         for depth, layer in reversed(list(enumerate(layers))):
@@ -109,36 +120,35 @@ class Expander:
                 return mappings
         return [(0, {})]
 
-    def _given(
-        self, plugin: Plugin, layers: list[Layer], own_depth: int, own: dict[str, Any]
-    ) -> dict[str, Given]:
-        given: dict[str, Given] = {}
-        prefix = f"{plugin.kind}."
-        for depth, layer in enumerate(layers):
-            values = {
-                key.removeprefix(prefix): Given(value, layer)
-                for key, value in layer.values.items()
-                if key.startswith(prefix)
-            }
-            self._record(plugin, values, replaced=_is_replaced(plugin.kind, layers, depth))
-            if depth == own_depth:
-                mine = {name: Given(value, layer, plugin.name) for name, value in own.items()}
-                self._record(plugin, mine, replaced=False)
-                values |= mine
-            given |= values | _excluded(plugin, values, layer)
-        return given
+    def _record(self, plugin: Plugin, calls: list[Call], sources: list[Source]) -> None:
+        offered = {key for call in calls for key in call.parameters}
+        for values, replaced in sources:
+            for name, given in values.items():
+                key = f"{plugin.kind}.{name}"
+                if name == plugin.restart and given.owner:
+                    raise InputError(f"{key}: the harness sets it for {plugin.name}. See stop.tol.")
+                usage = self._usage.setdefault(given.identity(key), Usage(False, set()))
+                usage.taken |= replaced or key in offered
+                usage.offered |= offered
 
-    def _record(self, plugin: Plugin, values: dict[str, Given], replaced: bool) -> None:
-        for name, given in values.items():
-            key = f"{plugin.kind}.{name}"
-            if name == plugin.restart and given.owner:
-                raise InputError(f"{key}: the harness sets this for {plugin.name}. See stop.tol.")
-            usage = self._usage.setdefault(given.identity(key), Usage(False, set()))
-            usage.taken |= replaced or name in plugin.parameters
-            usage.offered |= {f"{plugin.kind}.{offered}" for offered in plugin.parameters}
+    def _parts(self, host: Plugin, parameter: Parameter, given: dict[str, Given]) -> list[Call]:
+        """The calls of the plugins that a parameter names. They get the keys that `host` lacks."""
+        default = parameter.default.plugin
+        value = given[parameter.name].value if parameter.name in given else default.name
+        passed = {name: item for name, item in given.items() if name not in host.parameters}
+        calls: list[Call] = []
+        for name, own in self._entries(default.kind, value):
+            if own:
+                raise InputError(f"set the parameters of {name} as {host.kind}.{next(iter(own))}.")
+            calls += self.calls(self._registry.get(default.kind, name), passed, host.kind)
+        return calls
 
-    def _axis(self, plugin: Plugin, parameter: Parameter, given: Given | None) -> list[Any]:
-        key = f"{plugin.kind}.{parameter.name}"
+    def _axis(
+        self, plugin: Plugin, parameter: Parameter, all_given: dict[str, Given], group: str
+    ) -> list[Any]:
+        if isinstance(parameter.default, Chosen):
+            return self._parts(plugin, parameter, all_given)
+        key, given = f"{group}.{parameter.name}", all_given.get(parameter.name)
         if given is None:
             if parameter.default is REQUIRED:
                 raise InputError(f"{plugin.kind}={plugin.name} needs {key}=...")
@@ -175,9 +185,28 @@ def check_size(trials: int) -> None:
         raise InputError(f"the grid has {trials:,} trials; the limit is {grammar.MAX_TRIALS:,}.")
 
 
-def _is_replaced(kind: str, layers: list[Layer], depth: int) -> bool:
-    """Whether the command line replaced the choice that a file's parameters were meant for."""
-    return depth < len(layers) - 1 and kind in layers[-1].values
+def _given(
+    plugin: Plugin, layers: list[Layer], own_depth: int, own: dict[str, Any]
+) -> tuple[dict[str, Given], list[Source]]:
+    """The values that reach a plugin, and all that were offered to it."""
+    given: dict[str, Given] = {}
+    sources: list[Source] = []
+    prefix = f"{plugin.kind}."
+    for depth, layer in enumerate(layers):
+        values = {
+            key.removeprefix(prefix): Given(value, layer)
+            for key, value in layer.values.items()
+            if key.startswith(prefix)
+        }
+        sources.append((values, depth < len(layers) - 1 and plugin.kind in layers[-1].values))
+        if depth == own_depth:
+            mine = {name: Given(value, layer, plugin.name) for name, value in own.items()}
+            parts = (p.name for p in plugin.parameters.values() if isinstance(p.default, Chosen))
+            overridden = any(prefix + name in layers[-1].values for name in parts)
+            sources.append((mine, depth < len(layers) - 1 and overridden))
+            values = values | mine
+        given |= values | _excluded(plugin, values, layer)
+    return given, sources
 
 
 def _excluded(plugin: Plugin, values: dict[str, Given], layer: Layer) -> dict[str, Given]:

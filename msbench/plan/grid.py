@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt
 
 from msbench.config import settings
 from msbench.config.experiment import Experiment, Layer
-from msbench.config.settings import Stop
+from msbench.config.settings import Ranking, Stop
 from msbench.errors import InputError, unknown
 from msbench.plan.calls import Expander, alternatives, check_size
 from msbench.plan.trials import Call, Trial
@@ -29,10 +29,12 @@ class Grid:
     solvers: list[Call]
     seeds: list[int]
     stops: list[Stop]
+    ranking: Ranking
 
     @property
     def size(self) -> int:
-        return math.prod(len(axis) for axis in vars(self).values())
+        axes: list[list] = [self.problems, self.data, self.solvers, self.seeds, self.stops]
+        return math.prod(map(len, axes))
 
     def trials(self) -> Iterator[Trial]:
         """In an order that keeps the trials of one data set, and of one instance, together."""
@@ -42,7 +44,7 @@ class Grid:
             else:
                 pairs = ((problem, seed) for problem in self.problems for seed in self.seeds)
             for (problem, seed), stop, solver in product(pairs, self.stops, self.solvers):
-                yield Trial(problem, data, solver, seed, stop)
+                yield Trial(problem, data, solver, seed, stop, self.ranking)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Plan:
 def make_plan(experiment: Experiment) -> Plan:
     """Check every name, key and value, before any work starts."""
     registry = Registry.load(experiment.plugins)
+    if experiment.study:
+        registry.get("study", experiment.study)
     expander = Expander(registry)
     grids = [grid for block in experiment.blocks for grid in _grids(block, expander, registry)]
     expander.check_all_taken()
@@ -79,7 +83,9 @@ def _grids(layers: list[Layer], expander: Expander, registry: Registry) -> Itera
         solvers = expander.expand(
             "solver", layers, list(plugin.solvers) or registry.names("solver")
         )
-        yield Grid([p for p in problems if p.name == name], data, solvers, seeds, stops)
+        rule = {"rank": merged["rank"] or plugin.rank, "margin": merged["margin"]}
+        ranking = settings.build(Ranking, "", rule)
+        yield Grid([p for p in problems if p.name == name], data, solvers, seeds, stops, ranking)
         if not data or not solvers:
             raise InputError(f"no {'solver' if data else 'data'} is chosen for problem {name}.")
     if not problems:
@@ -94,6 +100,6 @@ def _stops(values: dict[str, Any]) -> list[Stop]:
     axes = {p.name: alternatives(key, values[key], p) for key, p in schema.items()}
     check_size(math.prod(map(len, axes.values())))
     return [
-        settings.build(Stop, "stop", dict(zip(axes, chosen, strict=True)))
+        settings.build(Stop, "stop.", dict(zip(axes, chosen, strict=True)))
         for chosen in product(*axes.values())
     ]

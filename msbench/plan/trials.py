@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from msbench.config.settings import Stop
+from msbench.config.settings import Ranking, Stop
 from msbench.plugins.fingerprint import digest, harness_digest
 from msbench.plugins.registry import Address
 
@@ -24,6 +24,8 @@ class Call:
     arguments: dict[str, Any]
     takes_rng: bool
     files: dict[str, File] = field(default_factory=dict)
+    #: The plugins that its parameters name.
+    parts: dict[str, "Call"] = field(default_factory=dict)
     #: A problem's reference solvers.
     references: tuple["Call", ...] = ()
 
@@ -33,12 +35,18 @@ class Call:
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
-        """The arguments under their config keys."""
-        return {f"{self.address.kind}.{name}": value for name, value in self.arguments.items()}
+        """Its arguments and its parts', under their config keys."""
+        return {f"{self.address.kind}.{name}": value for name, value in self.flat.items()}
+
+    @cached_property
+    def flat(self) -> dict[str, Any]:
+        inner = {k: v for part in self.parts.values() for k, v in part.flat.items()}
+        return self.arguments | {k: v for k, v in inner.items() if k not in self.arguments}
 
     @cached_property
     def libraries(self) -> dict[str, str]:
-        return self.address.fingerprint.libraries
+        inner = {k: v for part in self.parts.values() for k, v in part.libraries.items()}
+        return self.address.fingerprint.libraries | inner
 
     @cached_property
     def configuration(self) -> str:
@@ -49,7 +57,7 @@ class Call:
     def key(self) -> str:
         """A hash of what the user chose, and of the code and the files behind it."""
         contents = (file.digest for file in self.files.values())
-        called = (call.key for call in self.references)
+        called = (call.key for call in (*self.parts.values(), *self.references))
         return digest(self.configuration, self.address.fingerprint.digest, *contents, *called)
 
 
@@ -61,6 +69,8 @@ class Trial(NamedTuple):
     solver: Call
     seed: int
     stop: Stop
+    #: How it is ranked, which is no part of its key.
+    ranking: Ranking
 
     @property
     def calls(self) -> list[Call]:

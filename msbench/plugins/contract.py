@@ -2,8 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
+
+#: The setting of a black box that is run once, as a reference or inside another solver.
+TIGHT: dict[str | None, float] = {"tol": 1e-12, "max_iter": 100_000}
 
 
 @dataclass(slots=True)
@@ -17,6 +21,15 @@ class Answer:
     def of(cls, value: Any) -> Self:
         """Wrap whatever a solver yielded or returned."""
         return value if isinstance(value, cls) else cls(value)
+
+
+def steps_of(solve: Callable[[], Any]) -> Iterator[Any]:
+    """The answers of a generator function, or the one answer of a plain function."""
+    result = solve()
+    if isinstance(result, Generator):
+        result = yield from result
+    if result is not None:
+        yield result
 
 
 class Scorer(ABC):
@@ -48,6 +61,10 @@ class ConvexScorer(Scorer):
     @abstractmethod
     def null_objective(self) -> float:
         """The objective with every penalised coordinate at zero and the others fitted."""
+
+    def feasible(self, w: Any) -> bool:
+        """Whether w meets the constraints. If not, its error is infinite."""
+        return True
 
     def rounding(self) -> float:
         """What cancellation can add to the rounding error of an objective value."""

@@ -1,12 +1,15 @@
 """The decorators that turn a function into a plugin."""
 
 import inspect
+import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from types import ModuleType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, overload
 
+from msbench.errors import Unsupported
 from msbench.plugins.parameters import REQUIRED, Parameter
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -24,19 +27,38 @@ class Plugin:
     function: Callable[..., Any]
     parameters: dict[str, Parameter]
     takes_input: bool
-    takes_rng: bool
+    #: The parameters that its caller fills in, such as `rng`. They are no config keys.
+    supplied: frozenset[str]
     #: Solvers: the view types taken, the memory layout wanted, and a black box's parameter.
     views: tuple[type, ...] = (object,)
     layout: Layout = None
     restart: str | None = None
-    #: Problems: who finds the lower bound, who runs by default, and what excludes what.
+    #: Problems: who finds the lower bound, who runs by default, what excludes what, and the
+    #: rule that ranks solvers.
     reference: tuple[str, ...] = ()
     solvers: tuple[str, ...] = ()
     exclusive: tuple[str, ...] = ()
+    rank: str = "time"
+    #: Studies: the experiment, unless a packaged one has the same name.
+    experiment: Mapping[str, Any] | Path | None = None
 
     @property
     def name(self) -> str:
-        return self.function.__name__
+        """The function's name, or the class's in snake case."""
+        name = self.function.__name__
+        is_class = inspect.isclass(self.function)
+        return re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", name).lower() if is_class else name
+
+    def layout_for(self, view: Any) -> str | None:
+        """The layout that a solver wants. Raises `Unsupported` if it does not take the view."""
+        if not isinstance(view, self.views):
+            taken = " or ".join(cls.__name__ for cls in self.views)
+            raise Unsupported(f"{self.name} takes {taken}, not {type(view).__name__}")
+        return self.layout(view) if callable(self.layout) else self.layout
+
+    @staticmethod
+    def arrange(view: Any, layout: str | None) -> Any:
+        return view.arranged(layout) if hasattr(view, "arranged") else view
 
     @property
     def summary(self) -> str:
@@ -62,7 +84,7 @@ def plugins_in(module: ModuleType) -> list[Plugin]:
     return list(dict.fromkeys([*vars(module).get(_DECLARED, []), *imported]))
 
 
-def _declare(kind: str, function: F, **traits: Any) -> F:
+def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any) -> F:
     if not (inspect.isfunction(function) or inspect.isclass(function)):
         raise TypeError(
             f"@{kind} takes a plain Python function, not {function!r}. "
@@ -73,22 +95,24 @@ def _declare(kind: str, function: F, **traits: Any) -> F:
         for argument in inspect.signature(function, eval_str=True).parameters.values()
         if argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
     ]
-    takes_input = kind in ("solver", "problem") and bool(arguments) and _is_input(arguments[0])
+    takes_input = (
+        kind in ("solver", "problem", "study") and bool(arguments) and _is_input(arguments[0])
+    )
     if kind == "solver":
         if not takes_input:
             raise TypeError(f"solver {function.__name__} must take the problem first")
         traits["views"] = _classes(arguments[0].annotation)
     parameters = {argument.name: Parameter.read(argument) for argument in arguments[takes_input:]}
-    takes_rng = parameters.pop("rng", None) is not None
+    taken = frozenset(name for name in ("rng", *supplied) if parameters.pop(name, None))
     if (restart := traits.get("restart")) and not parameters.pop(restart, None):
         raise TypeError(f"solver {function.__name__} has no parameter {restart!r} to restart on")
     if "name" in parameters:
         raise TypeError(f"{kind} {function.__name__}: the parameter name 'name' is reserved")
 
-    plugin = Plugin(kind, function, parameters, takes_input, takes_rng, **traits)
-    setattr(function, _MARK, plugin)
+    declared = Plugin(kind, function, parameters, takes_input, taken, **traits)
+    setattr(function, _MARK, declared)
     if module := sys.modules.get(function.__module__):
-        vars(module).setdefault(_DECLARED, []).append(plugin)
+        vars(module).setdefault(_DECLARED, []).append(declared)
     return function
 
 
@@ -132,6 +156,7 @@ def problem(
     reference: str | Sequence[str] = (),
     solvers: Sequence[str] = (),
     exclusive: Sequence[str] = (),
+    rank: str = "time",
 ) -> Callable[[F], F]: ...
 def problem(
     function: Any = None,
@@ -140,16 +165,19 @@ def problem(
     reference: str | Sequence[str] = (),
     solvers: Sequence[str] = (),
     exclusive: Sequence[str] = (),
+    rank: str = "time",
 ) -> Any:
     """Register a function that turns data into an `Instance`.
 
     The first solver of `reference` that takes the view finds the lower bound. `solvers` run when
     the user names none. Giving one of the `exclusive` parameters sets the others to None.
+    `rank` is "time", "near_best", "recovery", or a column in which less is better.
     """
     traits = {
         "reference": (reference,) if isinstance(reference, str) else tuple(reference),
         "solvers": tuple(solvers),
         "exclusive": tuple(exclusive),
+        "rank": rank,
     }
 
     def decorate(function: F) -> F:
@@ -161,3 +189,30 @@ def problem(
 def data(function: F, /) -> F:
     """Register a function that makes or reads what problems take as their first argument."""
     return _declare("data", function)
+
+
+@overload
+def study(function: F, /) -> F: ...
+@overload
+def study(*, experiment: Mapping[str, Any] | str | Path) -> Callable[[F], F]: ...
+def study(function: Any = None, /, *, experiment: Any = None) -> Any:
+    """Register a function that takes a sweep's `Results` and yields `Claim`s.
+
+    `experiment=NAME` runs `experiment`, which is a mapping or a YAML file beside the function's
+    own, and checks the claims. An experiment file can also ask for them, with `study: NAME`.
+    """
+
+    def decorate(function: F) -> F:
+        is_file = isinstance(experiment, (str, Path))
+        found = Path(inspect.getfile(function)).parent / experiment if is_file else experiment
+        return _declare("study", function, experiment=found)
+
+    return decorate if function is None else decorate(function)
+
+
+def plugin(kind: str, supplied: Sequence[str] = ()) -> Callable[[F], F]:
+    """The decorator for a new kind of plugin, which others take through `choice`.
+
+    It takes a function or a class. The caller fills in the `supplied` parameters.
+    """
+    return lambda function: _declare(kind, function, supplied)

@@ -50,11 +50,21 @@ CREATE TABLE IF NOT EXISTS details (
     output TEXT NOT NULL
 );
 
--- For each configuration, the trial that the latest sweep ran or reused.
+-- For each configuration, the trial that the latest sweep ran or reused, and how that
+-- sweep ranked it.
 CREATE TABLE IF NOT EXISTS current (
     configuration TEXT PRIMARY KEY,
-    trial INTEGER NOT NULL REFERENCES trials
+    trial INTEGER NOT NULL UNIQUE REFERENCES trials,
+    rank TEXT NOT NULL,
+    margin REAL NOT NULL
 ) WITHOUT ROWID;
+
+-- Each study's latest verdicts.
+CREATE TABLE IF NOT EXISTS studies (
+    name TEXT PRIMARY KEY,
+    claims TEXT NOT NULL,  -- JSON
+    trials TEXT NOT NULL  -- JSON: the ids that they were computed from
+);
 
 CREATE TABLE IF NOT EXISTS provenance (id INTEGER PRIMARY KEY, facts TEXT NOT NULL UNIQUE);
 COMMIT;

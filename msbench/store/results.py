@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 CHOICES = ("problem", "data", "solver", "seed")
 _SCORES = ("time", "cpu_time", "steps", "objective", "lower_bound", "error")
-_DETAILS = ("bound", "peak_memory", "finished_at")
+_DETAILS = ("bound", "peak_memory", "rank", "margin", "finished_at")
 _PROVENANCE = ("host", "cpu", "threads", "commit", "versions")
 _GROUPS = ("problem.", "data.", "solver.", "stop.")
 _CHUNK = 900  # Below SQLite's least limit on the parameters of a statement.
@@ -52,7 +52,7 @@ class Results:
     @cached_property
     def traces(self) -> "DataFrame":
         """A row for each checkpoint, with its trial's configuration and status."""
-        points = [point for trace in self.trace_rows().values() for point in trace]
+        points = [point for trace in self.trace_rows(list(self.ids)).values() for point in trace]
         keys = [
             c for c in self.trials if c in (*CHOICES, "status", "trial") or c.startswith(_GROUPS)
         ]
@@ -66,6 +66,7 @@ class Results:
             known = connection.execute("SELECT id, facts FROM provenance")
             provenance = {row_id: _provenance(facts) for row_id, facts in known}
         query = f"SELECT id, provenance, parameters, metrics, {', '.join(names)} FROM trials"
+        query += " LEFT JOIN current ON trial = id"
         return [
             json.loads(metrics)
             | json.loads(parameters)
@@ -75,10 +76,25 @@ class Results:
             for row_id, source, parameters, metrics, *values in self._select(query, "id")
         ]
 
-    def trace_rows(self) -> dict[int, list[Row]]:
-        """Each trial's checkpoints."""
+    @cached_property
+    def claims(self) -> "DataFrame":
+        """A row for each claim of the studies that were run in this folder."""
+        import pandas as pd
+
+        found = self.claim_rows().items()
+        return pd.DataFrame([{"study": name} | claim for name, rows in found for claim in rows])
+
+    def claim_rows(self) -> dict[str, list[Row]]:
+        """The claims of each study whose trials are all among these."""
+        with connect(self.out) as connection:
+            rows = connection.execute("SELECT name, claims, trials FROM studies").fetchall()
+        ids = set(self.ids)
+        return {name: json.loads(c) for name, c, used in rows if ids.issuperset(json.loads(used))}
+
+    def trace_rows(self, ids: list[int]) -> dict[int, list[Row]]:
+        """The checkpoints of each of these trials."""
         traces = {}
-        for row_id, (text,) in self._details("trace"):
+        for row_id, (text,) in Results(self.out, tuple(ids))._details("trace"):
             columns = json.loads(text)
             points = zip(*columns.values(), strict=True)
             traces[row_id] = [dict(zip(columns, p, strict=True), trial=row_id) for p in points]

@@ -37,7 +37,7 @@ class Writer:
                 if row is None or row[2] in FAILURES:
                     missing.append(trial)
                 else:
-                    current.append(row[:2])
+                    current.append((trial, row[0], row[1]))
             self._make_current(current)
             if missing:  # Learn now, not after the first trial, that the file is read-only.
                 connection.execute("DELETE FROM current WHERE configuration = ''")
@@ -47,15 +47,23 @@ class Writer:
         with self._connection:
             self._make_current([self._insert(*item) for item in finished])
 
-    def _make_current(self, rows: list[tuple[str, int]]) -> None:
-        self._connection.executemany(
-            "INSERT INTO current VALUES (?, ?) ON CONFLICT (configuration)"
-            " DO UPDATE SET trial = excluded.trial WHERE trial != excluded.trial",
-            rows,
-        )
-        self.ids += [row_id for _, row_id in rows]
+    def add_claims(self, study: str, claims: list[dict[str, Any]]) -> None:
+        with self._connection as connection:
+            row = study, json.dumps(claims), json.dumps(sorted(self.ids))
+            connection.execute("INSERT OR REPLACE INTO studies VALUES (?, ?, ?)", row)
 
-    def _insert(self, trial: Trial, outcome: Outcome, machine: dict[str, Any]) -> tuple[str, int]:
+    def _make_current(self, rows: list[tuple[Trial, str, int]]) -> None:
+        self._connection.executemany(
+            "INSERT INTO current VALUES (:c, :id, :rank, :margin) ON CONFLICT (configuration)"
+            " DO UPDATE SET (trial, rank, margin) = (:id, :rank, :margin)"
+            " WHERE (trial, rank, margin) != (:id, :rank, :margin)",
+            (vars(trial.ranking) | {"c": name, "id": row_id} for trial, name, row_id in rows),
+        )
+        self.ids += [row_id for _, _, row_id in rows]
+
+    def _insert(
+        self, trial: Trial, outcome: Outcome, machine: dict[str, Any]
+    ) -> tuple[Trial, str, int]:
         final, configuration = outcome.final, trial.configuration
         row = final._asdict() | {
             "key": trial.key,
@@ -82,7 +90,7 @@ class Writer:
             "INSERT INTO details VALUES (?, ?, ?, ?)",
             (row_id, _columns(outcome.trace), _encodable(outcome.traceback), outcome.output),
         )
-        return configuration, row_id
+        return trial, configuration, row_id
 
     def _provenance(self, trial: Trial, machine: dict[str, Any]) -> int:
         versions = {name: found for call in trial.calls for name, found in call.libraries.items()}

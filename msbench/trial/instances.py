@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from msbench.errors import InputError, Unsupported
+from msbench.errors import InputError
 from msbench.plan.trials import Call, Trial
+from msbench.plugins.chosen import Chosen
 from msbench.plugins.contract import Instance
 from msbench.plugins.declare import Plugin
 from msbench.plugins.fingerprint import file_digest
@@ -37,14 +38,19 @@ class Plugins:
 
     def bind(self, call: Call, seed: int) -> Callable[..., Any]:
         """The plugin's function with its parameters and a fresh random stream filled in."""
-        arguments = {
-            name: copy.deepcopy(value) if isinstance(value, (list, dict)) else value
-            for name, value in call.arguments.items()
-        }
-        arguments |= {name: Path(file.path) for name, file in call.files.items()}
+        arguments = self._arguments(call)
         if call.takes_rng:
             arguments["rng"] = np.random.default_rng([seed, _STREAMS[call.address.kind]])
         return partial(self.resolve(call).function, **arguments)
+
+    def _arguments(self, call: Call) -> dict[str, Any]:
+        plain = {
+            name: copy.deepcopy(value) if isinstance(value, (list, dict)) else value
+            for name, value in call.arguments.items()
+        }
+        files = {name: Path(file.path) for name, file in call.files.items()}
+        parts = {n: Chosen(self.resolve(p), self._arguments(p)) for n, p in call.parts.items()}
+        return plain | files | parts
 
 
 @dataclass
@@ -58,13 +64,9 @@ class Prepared:
     def view_for(self, solver: Plugin) -> Any:
         """The view in the solver's layout. It is shared: solvers get copies."""
         view = self.instance.view
-        if not isinstance(view, solver.views):
-            taken = " or ".join(cls.__name__ for cls in solver.views)
-            raise Unsupported(f"{solver.name} takes {taken}, not {type(view).__name__}")
-        layout = solver.layout(view) if callable(solver.layout) else solver.layout
+        layout = solver.layout_for(view)
         if layout not in self._arranged:
-            arrange = getattr(view, "arranged", None)
-            self._arranged[layout] = arrange(layout) if arrange else view
+            self._arranged[layout] = solver.arrange(view, layout)
         return self._arranged[layout]
 
 

@@ -67,6 +67,9 @@ class Judge:
             self._lower = max(self._lower, own)
             if self._stop.gap is not None:
                 metrics["gap"] = objective - own
+        if not scorer.feasible(answer.w):
+            metrics.pop("gap", None)
+            return Checkpoint(steps, time, cpu_time, objective, self._lower, math.inf, metrics)
         error = relative_error(objective, self._lower, scorer.null_objective(), scorer.rounding())
         return Checkpoint(steps, time, cpu_time, objective, self._lower, error, metrics)
 

@@ -15,8 +15,6 @@ from msbench.trial.stepping import run_steps
 
 #: The reference gets `stop.time`, but at least this many seconds.
 MIN_SECONDS = 10.0
-#: The setting of a reference that is a black box, which is run once.
-BLACK_BOX: dict[str | None, float] = {"tol": 1e-12, "max_iter": 100_000}
 #: float64 certificates seldom get closer than this, whatever the solver.
 _ATTAINABLE = 1e-11
 

@@ -15,13 +15,13 @@ import numpy as np
 
 from msbench.errors import InputError, Unsupported
 from msbench.plan.trials import Call, Trial
-from msbench.plugins.contract import ConvexScorer
+from msbench.plugins.contract import TIGHT, ConvexScorer, steps_of
 from msbench.trial import memory, reference, restarts
 from msbench.trial.clock import Clock
 from msbench.trial.instances import Instances, Plugins, Prepared, kind_of, seed_global_generators
 from msbench.trial.judge import BadAnswer, Bound, Judge
 from msbench.trial.outcome import Checkpoint, Outcome, Status
-from msbench.trial.stepping import run_steps, steps_of, verdict
+from msbench.trial.stepping import run_steps, verdict
 from msbench.trial.watch import Phase, Watch
 
 #: Two, since many solvers yield their start before they compute anything.
@@ -191,7 +191,7 @@ class Runner:
                 # A reference that fails costs tightness, which the row says, but never the trial.
                 with suppress(Exception):
                     restart = self._plugins.resolve(solver).restart
-                    steps = self._start(solver, 0, prepared, reference.BLACK_BOX.get(restart))
+                    steps = self._start(solver, 0, prepared, TIGHT.get(restart))
                     bound = reference.find_bound(steps, scorer, stop, Clock(self._watch, seconds))
                     break
             prepared.bounds[stop.tol, seconds] = bound

@@ -5,7 +5,7 @@ Where steps grow slower on the way, the clock adds checkpoints between those.
 """
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any
 
@@ -20,15 +20,6 @@ _STEP_GROWTH = 1 / 16
 _TIME_GROWTH, _CONFIRMATION = 0.07, 0.03
 _JITTER = 1e-3
 _NOTHING = object()
-
-
-def steps_of(solve: Callable[[], Any]) -> Iterator[Any]:
-    """The answers of a generator function, or the one answer of a plain function."""
-    result = solve()
-    if isinstance(result, Generator):
-        result = yield from result
-    if result is not None:
-        yield result
 
 
 def verdict(judge: Judge, checkpoint: Checkpoint, time_limit: float) -> Status | None:

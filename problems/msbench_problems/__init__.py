@@ -1,8 +1,9 @@
 """Problem formulations with their certificates, and the data that they take."""
 
 from msbench_problems.composite import Composite
+from msbench_problems.concave import Concave
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Loss
-from msbench_problems.penalties import Penalty, Separable
+from msbench_problems.penalties import Penalty, Separable, penalty
 
-__all__ = ["Composite", "Dataset", "Loss", "Penalty", "Separable"]
+__all__ = ["Composite", "Concave", "Dataset", "Loss", "Penalty", "Separable", "penalty"]

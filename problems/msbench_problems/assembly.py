@@ -1,46 +1,62 @@
 """Put a data set, a loss and a penalty together into an instance."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from msbench import InputError, Instance
+from msbench import Chosen, InputError, Instance
 from msbench_problems import arrays
 from msbench_problems.arrays import Array
 from msbench_problems.composite import Composite
+from msbench_problems.concave import Concave
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Loss
 from msbench_problems.null_model import null_gradient
-from msbench_problems.penalties import Penalty
+from msbench_problems.penalties import L1
 from msbench_problems.scoring import CertifiedScorer
+
+C = TypeVar("C", bound=Composite)
 
 
 def composite(
     data: Dataset,
     loss: Loss,
-    penalty: Callable[[Array], Penalty],
+    penalty: Chosen,
     intercept: bool,
     weights: Array | None = None,
+    groups: Array | None = None,
 ) -> Composite:
-    """The view with lam = 1. `penalty` makes the penalty from the features' weights."""
-    weights = np.ones(data.X.shape[1]) if weights is None else weights
-    X = arrays.with_ones(data.X) if intercept else data.X
-    weights = np.append(weights, 0.0) if intercept else weights
-    return Composite(X, data.y, loss, penalty(weights), 1.0, intercept)
+    """The view with lam = 1. By default each feature has weight 1, and is a group of its own."""
+    X, p = data.X, data.X.shape[1]
+    weights = np.ones(p) if weights is None else weights
+    groups = np.arange(p) if groups is None else groups
+    if intercept:
+        X, weights = arrays.with_ones(X), np.append(weights, 0.0)
+        groups = np.append(groups, groups.max() + 1)
+    part = penalty(weights=weights, groups=groups, t=1.0)
+    return Composite(X, data.y, loss, part, 1.0, intercept)
 
 
-def with_lam(problem: Composite, lam: float | None, lam_ratio: float | None) -> Composite:
+def with_lam(problem: C, lam: float | None, lam_ratio: float | None) -> C:
     """Set lam, or its fraction of the least lam at which the null model is optimal."""
+    penalty = problem.penalty
     if lam is None:
         if lam_ratio is None:
             raise InputError("give problem.lam or problem.lam_ratio.")
-        lam = lam_ratio * problem.penalty.gauge(null_gradient(problem))
-    return replace(problem, lam=float(lam))
+        norm = penalty if penalty.convex else L1(penalty.weights)
+        if norm.gauge(np.ones(problem.shape)) == 0 and penalty.weights.any():
+            raise InputError("problem.lam_ratio applies to sparse penalties. Give problem.lam.")
+        lam = lam_ratio * norm.gauge(null_gradient(problem))
+    if isinstance(penalty, Concave):
+        penalty = replace(penalty, t=lam / len(problem.y) or 1.0)
+    return replace(problem, lam=float(lam), penalty=penalty)
 
 
 def certified(problem: Composite, data: Dataset) -> Instance:
+    if not problem.penalty.convex:
+        raise InputError("this problem takes a convex penalty. See problem=nonconvex.")
     return Instance(problem, CertifiedScorer(problem, data))
 
 
@@ -60,3 +76,12 @@ def read_weights(given: list[float] | Path | None, key: str, count: int, what: s
     if not np.all(np.isfinite(weights) & (weights >= 0)):
         raise InputError(f"{key} must be finite and not negative.")
     return weights.astype(np.float64)
+
+
+def read_groups(given: int | list[int] | None, data: Dataset) -> Array | None:
+    """Each feature's group, from a size for runs of features, a list of labels, or the data."""
+    p = data.X.shape[1]
+    labels = np.arange(p) // given if isinstance(given, int) else given or data.groups
+    if labels is not None and len(labels) != p:
+        raise InputError(f"problem.groups has {len(labels)} labels, but there are {p} features.")
+    return None if labels is None else np.unique(labels, return_inverse=True)[1]

@@ -72,6 +72,11 @@ class Composite:
         if not self.loss.differentiable:
             raise Unsupported(f"the {type(self.loss).__name__} loss has no gradient")
 
+    def require_convexity(self) -> None:
+        """Decline the problem unless its penalty is convex."""
+        if not self.penalty.convex:
+            raise Unsupported(f"the {type(self.penalty).__name__} penalty is not convex")
+
     def require_smoothness(self) -> float:
         """The loss's largest curvature. Declines the problem if there is none."""
         self.require_gradient()

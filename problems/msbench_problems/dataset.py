@@ -21,6 +21,10 @@ class Dataset:
     y_test: Any = None
     #: Whether `y` is a noisy score, whose sign a classification problem takes as the class.
     latent: bool = False
+    #: What a generator knows: the deviation of the noise, y without it, and the features' groups.
+    noise: float | None = None
+    signal: Any = None
+    groups: Any = None
 
     def __post_init__(self) -> None:
         if (self.X_test is None) != (self.y_test is None):

@@ -116,3 +116,30 @@ class SquaredHinge(PiecewiseQuadratic):
 
     def domain(self, y: Any) -> tuple[Any, Any]:
         return np.minimum(0.0, -math.inf * y), np.maximum(0.0, -math.inf * y)
+
+
+class Logistic(Loss):
+    """log(1 + exp(−y·z))."""
+
+    classifies: ClassVar[bool] = True
+
+    def value(self, z: Any, y: Any) -> Any:
+        return np.maximum(0.0, -y * z) + np.log1p(np.exp(-np.abs(z)))
+
+    def derivative(self, z: Any, y: Any) -> Any:
+        return -y / (1 + np.exp(np.minimum(y * z, 700.0)))
+
+    def curvature(self, z: Any, y: Any) -> Any:
+        small = np.exp(-np.abs(z))
+        return small / (1 + small) ** 2
+
+    def smoothness(self) -> float:
+        return 0.25
+
+    def conjugate(self, u: Any, y: Any) -> Any:
+        from scipy.special import xlog1py, xlogy
+
+        return xlogy(-y * u, -y * u) + xlog1py(1 + y * u, y * u)
+
+    def domain(self, y: Any) -> tuple[Any, Any]:
+        return np.minimum(0.0, -y), np.maximum(0.0, -y)

@@ -21,9 +21,15 @@ def null_model(problem: Composite) -> Array:
 def null_gradient(problem: Composite) -> Array:
     """The loss term's gradient at the null model: zero if that fits to rounding."""
     derivative = problem.loss.derivative(problem.predict(null_model(problem)), problem.y)
-    if np.linalg.norm(derivative) <= 100 * EPSILON * np.linalg.norm(problem.y):
+    if np.linalg.norm(derivative) <= 8 * EPSILON * np.linalg.norm(problem.y):
         return np.zeros(problem.shape)
     return problem.X.T @ derivative
+
+
+def gradient_scale(problem: Composite) -> float:
+    """The null gradient's largest entry. Where that is 0, the gradient at zero stands in."""
+    size = np.abs(null_gradient(problem)).max()
+    return float(size or np.abs(problem.gradient(np.zeros(problem.shape))).max() or 1.0)
 
 
 def _newton(problem: Composite, F: Matrix) -> Array:

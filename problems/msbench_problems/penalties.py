@@ -5,8 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from msbench import plugin
 from msbench.jit import Struct, kernel
 from msbench_problems.arrays import Array
+
+#: Registers a `Penalty` class, under its name in snake case, as a choice for `problem.penalty`.
+penalty = plugin("penalty", supplied=["weights", "t", "groups"])
 
 
 class Penalty(Struct):
@@ -15,12 +19,18 @@ class Penalty(Struct):
     #: One for each feature. Zero leaves that feature unpenalised.
     weights: Array
     convex: ClassVar[bool] = True
+    #: Whether it is a sum of concave functions of |w[j]|.
+    concave: ClassVar[bool] = False
 
     def value(self, w: Array) -> float:
         raise NotImplementedError
 
     def prox(self, w: Array, step: float) -> Array:
         """A minimiser over x of ‖x − w‖²/2 + step · value(x)."""
+        raise NotImplementedError
+
+    def violation(self, w: Array, gradient: Array, lam: float) -> float:
+        """The largest distance from −gradient to the subdifferential of lam · value, by feature."""
         raise NotImplementedError
 
     def gauge(self, v: Array) -> float:
@@ -62,20 +72,30 @@ class Separable(Penalty):
         _prox_in_place(self, result.reshape(len(self.weights), -1), float(step))
         return result
 
+    def violation(self, w: Array, gradient: Array, lam: float) -> float:
+        strength = (lam * self.weights).reshape(-1, *[1] * (w.ndim - 1))
+        with np.errstate(all="ignore"):  # A slope may be infinite at 0.
+            pull = np.where(strength > 0, strength * self.slope(np.abs(w)), 0.0)
+            off_zero = np.abs(gradient + np.sign(w) * pull)
+        return float(np.max(np.where(w == 0, np.abs(gradient) - pull, off_zero), initial=0.0))
+
     def _per_weight(self, v: Array) -> Array:
         penalised = self.weights > 0
         return (v[penalised].T / self.weights[penalised]).T
 
 
 @kernel
-def _prox_in_place(penalty: Separable, w: Array, step: float) -> None:
+def _prox_in_place(part: Separable, w: Array, step: float) -> None:
     for k in range(w.shape[1]):
         for j in range(w.shape[0]):
-            w[j, k] = penalty.prox_one(j, w[j, k], step)
+            w[j, k] = part.prox_one(j, w[j, k], step)
 
 
+@penalty
 class L1(Separable):
     """Σ weights[j] · |w[j]|."""
+
+    concave: ClassVar[bool] = True
 
     def g(self, u: Any) -> Any:
         return u
@@ -90,6 +110,7 @@ class L1(Separable):
         return float(np.abs(self._per_weight(v)).max(initial=0.0))
 
 
+@penalty
 class L2(Separable):
     """Σ weights[j] · w[j]² / 2."""
 
@@ -107,3 +128,52 @@ class L2(Separable):
 
     def conjugate(self, v: Array) -> float:
         return 0.5 * float(np.vdot(v[self.weights > 0], self._per_weight(v)))
+
+
+@penalty
+class GroupL1(Penalty):
+    """Σ over groups G of weight · ‖w[G]‖. The features of a group share its weight."""
+
+    #: Each feature's group, numbered from 0 without gaps.
+    groups: Array
+
+    def norms(self, w: Array) -> Array:
+        """That of each feature's group."""
+        squares = np.square(w).reshape(len(w), -1).sum(axis=1)
+        return np.sqrt(np.bincount(self.groups, squares))[self.groups]
+
+    def value(self, w: Array) -> float:
+        return float(np.sum(self.weights * self.norms(w) / np.bincount(self.groups)[self.groups]))
+
+    def prox(self, w: Array, step: float) -> Array:
+        norms = self.norms(w)
+        kept = np.maximum(norms - step * self.weights, 0.0) / np.where(norms > 0, norms, 1.0)
+        return (w.T * kept).T
+
+    def violation(self, w: Array, gradient: Array, lam: float) -> float:
+        norms, strength = self.norms(w), lam * self.weights
+        pull = (w.T * strength / np.where(norms > 0, norms, 1.0)).T
+        return float(np.max(self.norms(gradient + pull) - strength * (norms == 0), initial=0.0))
+
+    def gauge(self, v: Array) -> float:
+        penalised = self.weights > 0
+        return float(np.max(self.norms(v)[penalised] / self.weights[penalised], initial=0.0))
+
+
+class Simplex(Penalty):
+    """weights · w, on the set of w ≥ 0 that sum to 1. The weights are positive."""
+
+    def value(self, w: Array) -> float:
+        return float(self.weights @ w)
+
+    def prox(self, w: Array, step: float) -> Array:
+        w = w - step * self.weights
+        w -= w.max()
+        levels = (np.cumsum(np.sort(w)[::-1]) - 1) / np.arange(1, len(w) + 1)
+        return np.maximum(w - levels.max(), 0.0)
+
+    def gauge(self, v: Array) -> float:
+        return 0.0
+
+    def conjugate(self, v: Array) -> float:
+        return float(np.max(v - self.weights))

@@ -5,11 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from msbench import Answer, ConvexScorer, Scorer
+from msbench_problems import arrays
 from msbench_problems.arrays import EPSILON, Array
 from msbench_problems.certificate import Certificate
 from msbench_problems.composite import Composite
 from msbench_problems.dataset import Dataset
-from msbench_problems.null_model import null_model
+from msbench_problems.null_model import gradient_scale, null_model
+from msbench_problems.penalties import Separable
 
 
 class ModelScorer(Scorer):
@@ -34,6 +36,52 @@ class ModelScorer(Scorer):
             wrong = (z > 0) != (y > 0) if self.problem.loss.classifies else (z - y) ** 2
             found["test_error"] = float(np.mean(wrong))
         return found
+
+
+class StationaryScorer(ModelScorer):
+    """`error` is the distance from stationarity, relative to the gradient at the null model."""
+
+    def error(self, w: Array) -> float:
+        problem = self.problem
+        gradient = problem.gradient(w)
+        violation = problem.penalty.violation(w, gradient, problem.lam)
+        if not w[problem.penalty.weights > 0].any():
+            violation = max(violation, self._best_move_from_null(gradient))
+        return violation / self._scale
+
+    def metrics(self, w: Array) -> dict[str, float]:
+        return super().metrics(w) | self._oracle
+
+    def _best_move_from_null(self, gradient: Array) -> float:
+        """Under a penalty with infinite slope at 0, such as Lp, the null model is stationary on
+        any data. It counts only if no single coordinate can leave it with a gain."""
+        problem, penalty = self.problem, self.problem.penalty
+        if not isinstance(penalty, Separable) or np.isfinite(penalty.slope(np.zeros(1))).all():
+            return 0.0
+        squares = arrays.squared_norms(problem.X, axis=1)
+        if problem.intercept:  # It follows the coordinate, which is the same as centring.
+            squares -= np.asarray(problem.X.sum(axis=0)) ** 2 / problem.X.shape[0]
+        curvatures = np.maximum(problem.loss.smoothness() * squares, 1e-300)
+        strongest = np.argsort(np.abs(gradient) / np.sqrt(curvatures) * (squares > 0))[-100:]
+        return max(
+            abs(penalty.prox_one(j, gradient[j] / L, problem.lam / L)) * L
+            for j, L in zip(strongest, curvatures[strongest], strict=True)
+        )
+
+    @cached_property
+    def _scale(self) -> float:
+        return gradient_scale(self.problem)
+
+    @cached_property
+    def _oracle(self) -> dict[str, float]:
+        """How near least squares on the true support comes, which no method can expect to beat."""
+        problem, truth = self.problem, self._truth
+        if truth is None or not problem.loss.quadratic or not truth.any():
+            return {}
+        support = np.flatnonzero(np.append(truth, 1.0) if problem.intercept else truth)
+        w = np.zeros(self.shape)
+        w[support] = arrays.least_squares(problem.X[:, support], problem.y)
+        return {"oracle_distance": float(np.linalg.norm(w[: len(truth)] - truth))}
 
 
 class CertifiedScorer(ModelScorer, ConvexScorer):

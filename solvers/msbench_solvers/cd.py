@@ -46,13 +46,6 @@ def _sweep(
             continue
         step = 1 / curvatures[j]
         change = penalty.prox_one(j, w[j] - step * X.dot(j, derivative), step * lam) - w[j]
-        if change == 0:
-            continue
-        w[j] += change
-        if loss.quadratic:
-            X.add(j, change * loss.smoothness(), derivative)
-        else:
-            for k in range(X.size(j)):
-                i = X.index(j, k)
-                z[i] += change * X.value(j, k)
-                derivative[i] = loss.derivative(z[i], y[i])
+        if change != 0:
+            w[j] += change
+            products.move(X, j, change, loss, y, z, derivative)

@@ -14,6 +14,7 @@ from msbench_solvers.kernels.centring import centred
 @solver(layout="columns")
 def fista(problem: Composite, restart: bool = True) -> Iterator[Array]:
     """Accelerated proximal gradient, restarted when the momentum points uphill."""
+    problem.require_convexity()
     problem, restore = centred(problem)
     step = 1 / problem.lipschitz()
     w = ahead = problem.start()

@@ -34,10 +34,16 @@ def working_set(problem: Composite) -> Iterator[Array]:
         size = min(len(w), max(_FIRST_SIZE, 2 * kept))
         chosen = np.sort(np.argpartition(priority, -size)[-size:])
 
-        step = _newton_step(problem, X, chosen, w, z, gradient, violation)
-        change = np.zeros(len(y))
-        products.combine(X, chosen, step, change)
-        length = 1.0 if loss.quadratic else _backtrack(problem, chosen, w, z, step, change)
+        # A nonconvex penalty can make the model jump to a point that no shorter step nears. The
+        # loss's largest curvature then gives a model that is an upper bound, and so descends.
+        for floor in (0.0,) if penalty.convex else (0.0, problem.require_smoothness()):
+            curvature = np.maximum(loss.curvature(z, y), floor)
+            step = _newton_step(problem, X, chosen, w, curvature, gradient, violation)
+            change = np.zeros(len(y))
+            products.combine(X, chosen, step, change)
+            length = 1.0 if loss.quadratic else _backtrack(problem, chosen, w, z, step, change)
+            if length > 0.01:
+                break
         w[chosen] += length * step
         z += length * change
         yield w
@@ -53,8 +59,8 @@ def _prioritise(
         weight = lam * penalty.weights[j]
         pull = weight * penalty.slope(abs(w[j])) if weight > 0 else 0.0
         if w[j] == 0 and penalty.weights[j] > 0:
-            priority[j] = abs(gradient[j]) - pull
-            violation = max(violation, priority[j])
+            priority[j] = abs(gradient[j]) - min(pull, weight)  # Lp pulls infinitely at 0.
+            violation = max(violation, abs(gradient[j]) - pull)
         else:
             priority[j] = np.inf
             violation = max(violation, abs(gradient[j] + (pull if w[j] > 0 else -pull)))
@@ -67,12 +73,11 @@ def _newton_step(
     X: Lines,
     chosen: Array,
     w: Array,
-    z: Array,
+    curvature: Array,
     gradient: Array,
     violation: float,
 ) -> Array:
     """The change in w[chosen] that roughly minimises the quadratic model."""
-    curvature = problem.loss.curvature(z, problem.y)
     root = np.sqrt(np.maximum(curvature, 1e-9 * curvature.max() or 1e-9))
     copy, norms, means = X.like(chosen, np.float32), np.empty(len(chosen)), np.empty(len(chosen))
     quadratic.gather(X, chosen, root, problem.intercept, copy, norms, means)
@@ -81,7 +86,7 @@ def _newton_step(
     model = quadratic.Model(copy, norms, linear, penalty, problem.lam)
 
     v, history = w[chosen], np.empty((quadratic.DEPTH + 1, len(chosen)))
-    fit, spare = np.zeros(len(z), np.float32), np.empty(len(z), np.float32)
+    fit, spare = np.zeros(len(root), np.float32), np.empty(len(root), np.float32)
     # Cut the violation to a fraction; go further while that is cheaper than another gradient.
     one_pass, spent = X.values.size + 100_000, 0
     while spent < 50 * one_pass:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import count
 
 import pytest
 
@@ -53,6 +54,9 @@ def test_heavy_libraries_load_only_where_they_are_used(arguments, absent):
     assert not imported & {absent, "pandas", "distributed", "sklearn"}
 
 
+SEEDS = count()
+
+
 def row(solver, time, status="solved", cpu="A"):
     return {
         "problem": "p",
@@ -62,6 +66,8 @@ def row(solver, time, status="solved", cpu="A"):
         "status": status,
         "error": 1.0,
         "cpu": cpu,
+        "rank": "time",
+        "seed": next(SEEDS),
     }
 
 
@@ -71,14 +77,14 @@ def test_misses_count_against_a_solver():
         row("slow", 6),
         row("absent", None, "unsupported"),
     ]
-    [contest] = summarise(rows)
+    [contest] = summarise(rows, None)
     assert [s.solver for s in contest.standings] == ["steady", "slow", "lucky", "absent"]
     assert contest.ratio(contest.standings[1]) == 3
     assert contest.standings[0].spread == (1, 9)
 
 
 def test_cpu_models_are_not_pooled():
-    assert [c.title for c in summarise([row("s", 1), row("s", 2, cpu="B")])] == [
+    assert [c.title for c in summarise([row("s", 1), row("s", 2, cpu="B")], None)] == [
         "p on d, A",
         "p on d, B",
     ]

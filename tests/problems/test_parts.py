@@ -1,13 +1,19 @@
 """Losses and penalties against their definitions."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 
-from msbench_problems import losses, penalties
+from msbench_problems import concave, losses, penalties
 
-LOSSES = [losses.Squared(), losses.Hinge(0.7), losses.SquaredHinge(0.7)]
+LOSSES = [losses.Squared(), losses.Hinge(0.7), losses.SquaredHinge(0.7), losses.Logistic()]
 WEIGHTS = np.array([0.0, 0.5, 1.0, 3.0])
-PENALTIES = [penalties.L1(WEIGHTS), penalties.L2(WEIGHTS)]
+CONCAVE = [
+    cls(WEIGHTS, 0.8)
+    for cls in concave.Concave.__subclasses__()
+    if cls.__module__ == concave.__name__
+]
+PENALTIES = [penalties.L1(WEIGHTS), penalties.L2(WEIGHTS), *CONCAVE]
 
 
 def label(part):
@@ -49,3 +55,51 @@ def test_prox_beats_a_fine_grid(penalty):
             return (x - w) ** 2 / 2 + step * WEIGHTS * penalty.g(np.abs(x))
 
         assert np.all(objective(penalty.prox(w, step)) <= objective(grid).min(axis=0) + 1e-12)
+
+
+@pytest.mark.parametrize("penalty", CONCAVE, ids=label)
+def test_a_concave_penalty_is_the_integral_of_a_falling_slope(penalty):
+    u = np.sort(np.random.default_rng(0).uniform(0.01, 5, 300))
+    assert penalty.g(np.zeros(1)) == 0
+    np.testing.assert_allclose(
+        penalty.slope(u), (penalty.g(u + 1e-7) - penalty.g(u - 1e-7)) / 2e-7, atol=1e-6
+    )
+    assert np.all(np.diff(penalty.slope(u)) <= 0)
+
+
+def test_slopes_at_known_points():
+    slopes = {label(penalty): float(penalty.slope(1.5)) for penalty in CONCAVE}
+    expected = {
+        "CappedL1": 1,
+        "MCP": 0.375,
+        "SCAD": 1.46 / 2.16,
+        "Log": 0.25,
+        "Lp": 0.5 / 1.5**0.5,
+        "SmoothedLp": 0.5,
+    }
+    assert slopes == pytest.approx(expected)
+
+
+def test_mcp_with_a_step_past_its_curvature():
+    assert concave.MCP(np.ones(1), t=1.0, gamma=3.0).prox(np.array([7.0]), 10) == 7
+
+
+def test_the_logistic_loss_at_a_huge_margin():
+    loss = losses.Logistic()
+    with np.errstate(over="raise", invalid="raise"):
+        assert (loss.value(-1000.0, 1.0), loss.derivative(-1000.0, 1.0)) == (1000, -1)
+        assert loss.derivative(1000.0, 1.0) == pytest.approx(0)
+
+
+def test_group_and_simplex_prox_against_cvxpy():
+    point, x = np.array([3.0, -1, 0.2, 0.1]), cp.Variable(4)
+    group = penalties.GroupL1(np.array([2.0, 1, 2, 1]), np.array([0, 1, 0, 1]))
+    cp.Problem(
+        cp.Minimize(cp.sum_squares(x - point) / 2 + 2 * cp.norm(x[::2]) + cp.norm(x[1::2]))
+    ).solve()
+    np.testing.assert_allclose(group.prox(point, 1), x.value, atol=1e-3)
+    assert not group.prox(np.zeros(4), 1).any()
+    simplex = penalties.Simplex(np.array([6.0, 1, 1, 2]))
+    objective = cp.sum_squares(x - point) / 2 + 0.5 * simplex.weights @ x
+    cp.Problem(cp.Minimize(objective), [x >= 0, cp.sum(x) == 1]).solve(cp.CLARABEL)
+    np.testing.assert_allclose(simplex.prox(point, 0.5), x.value, atol=1e-6)

@@ -23,7 +23,16 @@ CASES = {
 #: These must take every case of their problem.
 CORE = {"lasso": {"cd", "fista", "working_set"}, "svm": {"dual_cd"}}
 #: Methods with no linear rate are held to progress, in test_every_solver.py.
-FAST = ["cd", "dual_cd", "fista", "sklearn", "working_set"]
+FAST = [
+    "cd",
+    "dual_cd",
+    "fista",
+    "homotopy",
+    "multistage",
+    "proximal_gradient",
+    "sklearn",
+    "working_set",
+]
 
 
 def check(X, y, problem, optimum):

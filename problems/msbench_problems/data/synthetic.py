@@ -102,4 +102,4 @@ def _planted(
 
     y = observe(X)
     X_test = design(rng, n_test) if n_test else None
-    return Dataset(X, y, truth, X_test, observe(X_test) if n_test else None, latent=True)
+    return Dataset(X, y, truth, X_test, observe(X_test) if n_test else None, True, deviation)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import NonNegativeFloat
 
-from msbench import Instance, problem
+from msbench import Instance, choice, problem
 from msbench_problems.assembly import certified, composite, read_weights, with_lam
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Squared
@@ -26,5 +26,5 @@ def lasso(
     """½‖Xw − y‖² + lam Σ weights[j] |w[j]|."""
     data = data.for_regression()
     per_feature = read_weights(weights, "problem.weights", data.X.shape[1], "features")
-    view = composite(data, Squared(), L1, intercept, per_feature)
+    view = composite(data, Squared(), choice(L1), intercept, per_feature)
     return certified(with_lam(view, lam, lam_ratio), data)

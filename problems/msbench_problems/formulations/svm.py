@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
-from msbench import Instance, problem
+from msbench import Instance, choice, problem
 from msbench_problems.assembly import certified, composite
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Hinge, SquaredHinge
@@ -21,4 +21,4 @@ def svm(
     """½‖w‖² + C Σ loss(y x'w)."""
     data = data.for_two_classes()
     chosen = Hinge(float(C)) if loss == "hinge" else SquaredHinge(float(C))
-    return certified(composite(data, chosen, L2, intercept), data)
+    return certified(composite(data, chosen, choice(L2), intercept), data)

@@ -6,6 +6,7 @@ With Xw + b = (X − 1·means')w + (b + means·w), the problem is the same and t
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,8 +14,10 @@ import scipy.sparse as sp
 from msbench_problems import Composite
 from msbench_problems.arrays import Array
 
+C = TypeVar("C", bound=Composite)
 
-def centred(problem: Composite) -> tuple[Composite, Callable[[Array], Array]]:
+
+def centred(problem: C) -> tuple[C, Callable[[Array], Array]]:
     """The equivalent problem, and the map from its points to those of the original.
 
     A sparse matrix keeps its pattern: only columns without a gap are centred.

@@ -1,6 +1,7 @@
-"""Passes over many lines."""
+"""Products of a matrix, or of one of its lines, with a vector."""
 
 from msbench.jit import kernel
+from msbench_problems import Loss
 from msbench_problems.arrays import Array
 from msbench_solvers.kernels.lines import Lines
 
@@ -27,3 +28,17 @@ def combine(lines: Lines, chosen: Array, factors: Array, out: Array) -> None:
     for k in range(len(chosen)):
         if factors[k] != 0:
             lines.add(chosen[k], factors[k], out)
+
+
+@kernel
+def move(
+    X: Lines, j: int, change: float, loss: Loss, y: Array, z: Array, derivative: Array
+) -> None:
+    """Follow a change in w[j] with the loss's derivative and, if that needs it, with z = Xw."""
+    if loss.quadratic:
+        X.add(j, change * loss.smoothness(), derivative)
+    else:
+        for k in range(X.size(j)):
+            i = X.index(j, k)
+            z[i] += change * X.value(j, k)
+            derivative[i] = loss.derivative(z[i], y[i])

@@ -2,9 +2,10 @@
 
 import lzma
 import zlib
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 from fsspec.implementations.local import LocalFileSystem
 
 from msbench import InputError
@@ -13,12 +14,13 @@ from msbench import InputError
 def read(path: Path) -> str:
     try:
         with LocalFileSystem().open(str(path), "rb", compression="infer") as file:
-            decoded = from_bytes(file.read()).best()
+            raw = file.read()
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"the file cannot be read: {error}.") from None
-    content = str(decoded or "\0").replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in content:
+    encoding = chardet.detect(raw)["encoding"]
+    if encoding is None:
         raise InputError("the file is not text. Binary data can be read from .npz or .mat.")
+    content = TextIOWrapper(BytesIO(raw), encoding, errors="replace").read()
     if not content.strip():
         raise InputError("the file is empty.")
     return content

@@ -1,0 +1,103 @@
+"""A study's claims: what was published, what was measured, and whether the two agree."""
+
+import math
+import traceback
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Verdict = Literal["holds", "FAILS", "does not reproduce", "not run"]
+_RESAMPLES = 2000
+
+
+class Estimate(NamedTuple):
+    """A measured value, with an interval round it."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+
+    @classmethod
+    def of(cls, samples: ArrayLike, statistic: Callable[..., Any] = np.mean) -> "Estimate":
+        """A statistic of one value for each seed, with its 95% bootstrap interval."""
+        values = np.asarray(samples, dtype=float)
+        if len(values) < 2:
+            return cls(float(statistic(values)) if len(values) else math.nan)
+        picks = np.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values)))
+        ends = np.quantile(statistic(values[picks], axis=1), [0.025, 0.975], method="nearest")
+        return cls(float(statistic(values)), *map(float, ends))
+
+    @classmethod
+    def rate(cls, successes: ArrayLike) -> "Estimate":
+        """A proportion with Wilson's 95% interval, which has width even at 0 and 1."""
+        values = np.asarray(successes, dtype=float)
+        if not len(values):
+            return cls(math.nan)
+        n, p, z = len(values), float(np.mean(values > 0)), 1.96
+        middle, half = p + z * z / (2 * n), z * math.sqrt(p * (1 - p) / n + z * z / (4 * n * n))
+        low, high = ((middle + sign * half) / (1 + z * z / n) for sign in (-1, 1))
+        return cls(p, max(0.0, round(low, 12)), min(1.0, round(high, 12)))
+
+    @classmethod
+    def extreme(cls, samples: ArrayLike, worst: Callable[..., Any] = np.max) -> "Estimate":
+        """The worst of some values, for a claim about all of them, with their range."""
+        values = np.asarray(samples, dtype=float)
+        if not values.size:
+            return cls(math.nan)
+        return cls(float(worst(values)), float(values.min()), float(values.max()))
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement that holds if the measured value lies between `low` and `high`.
+
+    `published` is what the paper says, as text. A claim that is `disputed` is known not to
+    reproduce: the table says so, and the study does not fail for it.
+    """
+
+    text: str
+    measured: Estimate
+    low: float = -math.inf
+    high: float = math.inf
+    published: str = ""
+    disputed: bool = False
+
+    @classmethod
+    def near(
+        cls, text: str, measured: Estimate, expected: float, tolerance: float, **details: Any
+    ) -> "Claim":
+        return cls(text, measured, expected - tolerance, expected + tolerance, **details)
+
+    @property
+    def verdict(self) -> Verdict:
+        """`not run` means that the sweep has no trials for it, as when overrides narrow it."""
+        value = self.measured.value
+        if math.isnan(value):
+            return "not run"
+        slack = 1e-12 * abs(value) if math.isfinite(value) else 0  # 0.85 + 0.15 is not quite 1.
+        if self.low - slack <= value <= self.high + slack:
+            return "holds"
+        return "does not reproduce" if self.disputed else "FAILS"
+
+    def record(self) -> dict[str, Any]:
+        """As it is stored."""
+        value, low, high = map(float, self.measured)
+        fields = {"measured": value, "interval": [low, high], "verdict": self.verdict}
+        return asdict(self) | {"low": float(self.low), "high": float(self.high)} | fields
+
+
+def evaluate(study: Callable[[Any], Iterable[Claim]], results: Any) -> list[dict[str, Any]]:
+    """The records of a study's claims. An exception in the study is a claim that fails."""
+    records = []
+    try:
+        for claim in study(results):
+            records.append(claim.record())
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[1:2]
+        where = "".join(f" (line {frame.lineno})" for frame in place)
+        text = f"the study raises no error, but: {type(error).__name__}: {error}{where}"
+        records.append(Claim(text, Estimate(1), high=0).record())
+    return records

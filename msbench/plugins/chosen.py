@@ -1,0 +1,41 @@
+"""Parameters that name another plugin, such as a penalty or an inner solver."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from msbench.plugins.contract import TIGHT, Answer, steps_of
+from msbench.plugins.declare import Plugin, plugin_of
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """A plugin with its parameters filled in."""
+
+    plugin: Plugin
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    def __call__(self, *inputs: Any, **supplied: Any) -> Any:
+        """Call it, with those of the `supplied` keywords that it takes."""
+        taken = {name: value for name, value in supplied.items() if name in self.plugin.supplied}
+        return self.plugin.function(*inputs, **self.arguments, **taken)
+
+    def answers(self, view: Any, rng: Any) -> Iterator[Answer]:
+        """Run a solver of any style on a view. A black box runs once, at a tight setting."""
+        plugin = self.plugin
+        arranged = plugin.arrange(view, plugin.layout_for(view))
+        setting = {plugin.restart: TIGHT[plugin.restart]} if plugin.restart else {}
+        run = Chosen(plugin, self.arguments | setting)
+        return map(Answer.of, steps_of(lambda: run(arranged, rng=rng)))
+
+
+def choice(default: Callable[..., Any]) -> Chosen:
+    """The default of a parameter that takes the name of any plugin of `default`'s kind.
+
+    The chosen plugin's parameters become keys of the plugin that chose it, and its source is part
+    of the trial's key.
+    """
+    plugin = plugin_of(default)
+    if plugin is None:
+        raise TypeError(f"choice() takes a plugin, not {default!r}")
+    return Chosen(plugin)

@@ -1,0 +1,89 @@
+"""Block coordinate descent for group penalties (Tseng and Yun, 2009; Qin, Scheinberg and Goldfarb,
+2013): a proximal gradient step on each group in turn, with that group's own step size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from msbench import Unsupported, solver
+from msbench.jit import Struct, kernel
+from msbench_problems import Composite, Loss, arrays
+from msbench_problems.arrays import Array
+from msbench_problems.penalties import GroupL1
+from msbench_solvers.kernels.centring import centred
+from msbench_solvers.kernels.lines import Lines, columns
+from msbench_solvers.kernels.products import move
+
+
+class _Blocks(Struct):
+    X: Lines
+    y: Array
+    loss: Loss
+    #: Group k has the features members[starts[k]:starts[k + 1]], the penalty strengths[k] · norm,
+    #: and the Lipschitz constant curvatures[k], which is found when the group is first needed.
+    members: Array
+    starts: Array
+    strengths: Array
+    curvatures: Array
+
+
+@solver(layout="columns")
+def block_cd(problem: Composite) -> Iterator[Array]:
+    """Block coordinate descent over the groups. A step is one sweep, and more over those in use."""
+    penalty, smoothness = problem.penalty_as(GroupL1), problem.require_smoothness()
+    if problem.y.ndim > 1:
+        raise Unsupported("takes one target")
+    problem, restore = centred(problem)
+    members = np.argsort(penalty.groups, kind="stable")
+    starts = np.append(0, np.cumsum(np.bincount(penalty.groups)))
+    strengths = problem.lam * penalty.weights[members[starts[:-1]]]
+    curvatures = np.full(len(strengths), np.nan)
+    blocks = _Blocks(
+        columns(problem.X), problem.y, problem.loss, members, starts, strengths, curvatures
+    )
+
+    w, spare = problem.start(), np.empty(np.diff(starts).max())
+    z = problem.predict(w)
+    derivative = problem.loss.derivative(z, problem.y)
+    everyone = np.arange(len(strengths))
+    while True:
+        chosen = everyone
+        for _ in range(5):
+            done = 0
+            while (done := _sweep(blocks, chosen, done, w, z, derivative, spare)) < len(chosen):
+                k = chosen[done]
+                block = problem.X[:, members[starts[k] : starts[k + 1]]]
+                curvatures[k] = smoothness * arrays.squared_spectral_norm(block)
+            chosen = np.unique(penalty.groups[w != 0])
+        yield restore(w)
+
+
+@kernel
+def _sweep(
+    blocks: _Blocks, chosen: Array, first: int, w: Array, z: Array, derivative: Array, spare: Array
+) -> int:
+    """Update chosen[first:]. Returns early with the place of a group that needs its curvature."""
+    X, loss = blocks.X, blocks.loss
+    for place in range(first, len(chosen)):
+        k = chosen[place]
+        start, size = blocks.starts[k], blocks.starts[k + 1] - blocks.starts[k]
+        slope, in_use = 0.0, False
+        for m in range(size):
+            j = blocks.members[start + m]
+            spare[m] = X.dot(j, derivative)
+            slope += spare[m] ** 2
+            in_use |= w[j] != 0
+        if not in_use and slope <= blocks.strengths[k] ** 2:
+            continue
+        L, square = blocks.curvatures[k], 0.0
+        if np.isnan(L):
+            return place
+        for m in range(size):
+            spare[m] = L * w[blocks.members[start + m]] - spare[m]
+            square += spare[m] ** 2
+        factor = max(0.0, 1 - blocks.strengths[k] / np.sqrt(square)) / L if square > 0 else 0.0
+        for m in range(size):
+            j = blocks.members[start + m]
+            move(X, j, factor * spare[m] - w[j], loss, blocks.y, z, derivative)
+            w[j] = factor * spare[m]
+    return len(chosen)

@@ -1,0 +1,1 @@
+"""Greedy methods, which add features one by one and refit."""

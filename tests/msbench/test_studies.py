@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+import msbench
+from msbench import Claim, Estimate
+from msbench.analysis.summary import summarise
+from msbench.plugins.registry import Registry
+from support import command, write
+
+STUDY = """
+    from msbench import Claim, Estimate, study
+
+    @study(experiment={{"problem": "lasso", "solver": "cd", "seed": range(3), "cluster": "inline"}})
+    def mine(results):
+        solved = Estimate.rate(results.trials.status == "solved")
+        yield Claim("all [solved]", solved, low=1, published="always")
+        yield Claim("as printed", solved, high=0.5, disputed=True)
+        yield Claim("no trials", Estimate.of([]), high=1)
+        {last}
+"""
+
+
+@pytest.mark.parametrize(
+    ("last", "status"), [("", 0), ("yield Claim('none', solved, high=0)", 1), ("1 / 0", 1)]
+)
+def test_a_plugins_study_is_printed_stored_and_sets_the_exit_status(last, status):
+    write("mine.py", STUDY.format(last=last))
+    done = command("run", "plugins=[mine.py]", "experiment=mine")
+    assert done.returncode == status
+    assert "all [solved]" in done.stdout
+    verdicts = ["holds", "does not reproduce", "not run", *["FAILS"] * status]
+    assert list(msbench.load("results").claims.verdict) == verdicts
+
+
+def test_intervals_cover_as_they_claim():
+    rng = np.random.default_rng(0)
+    means = [Estimate.of(rng.exponential(size=100)) for _ in range(300)]
+    rates = [Estimate.rate(rng.random(100) < 0.9) for _ in range(300)]
+    assert np.mean([e.low <= 1 <= e.high for e in means]) == pytest.approx(0.95, abs=0.04)
+    assert np.mean([e.low <= 0.9 <= e.high for e in rates]) == pytest.approx(0.95, abs=0.04)
+    assert Claim.near("", Estimate(1.0), 0.85, 0.15).verdict == "holds"
+
+
+def test_the_nearest_poor_stationary_point_does_not_win():
+    shared = {
+        "problem": "p",
+        "data": "d",
+        "seed": 0,
+        "status": "solved",
+        "cpu": "A",
+        "stop.time": 9,
+    }
+    shared |= {"rank": "near_best", "margin": 0.01}
+    paths = {"hasty": [(0.1, 12)], "sure": [(1, 11), (2, 10.05), (5, 10)], "late": [(3, 10)]}
+    rows = [
+        shared | {"solver": name, "trial": name, "time": path[-1][0]}
+        for name, path in paths.items()
+    ]
+    traces = {name: [{"time": t, "objective": f} for t, f in path] for name, path in paths.items()}
+    [contest] = summarise(rows, lambda _: traces)
+    assert [(s.solver, s.median) for s in contest.standings] == [
+        ("sure", 2),
+        ("late", 3),
+        ("hasty", np.inf),
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", Registry.load().names("study"))
+def test_built_in_studies_hold(name):
+    done = command("run", f"experiment={name}")
+    assert done.returncode == 0, done.stdout
+    assert set(msbench.load("results").claims.verdict) <= {"holds", "does not reproduce"}
