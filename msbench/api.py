@@ -43,7 +43,7 @@ def run(*arguments: str | os.PathLike[str] | Iterable[str], **keywords: Any) -> 
 
 def load(out: str | os.PathLike[str], history: bool = False) -> Results:
     """The newest trial of each configuration in a folder or, with `history`, all its trials."""
-    return Results.open(Path(out).expanduser(), history)
+    return Results.open(Path(os.path.expanduser(out)), history)
 
 
 def notices(plan: Plan) -> list[str]:

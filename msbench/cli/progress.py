@@ -64,4 +64,4 @@ class Display:
         if not before or done in (before, total):
             return ""
         seconds = round((total - done) * (now - since) / (done - before))
-        return f"about {timedelta(seconds=seconds)} left"
+        return f"about {timedelta(seconds=seconds)} left" if seconds else ""

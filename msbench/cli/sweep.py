@@ -1,10 +1,10 @@
 """`msbench run`."""
 
-import json
 from dataclasses import asdict
 from typing import Any
 
 import yaml
+from pydantic_core import to_jsonable_python
 
 from msbench import api
 from msbench.analysis.summary import summarise
@@ -58,7 +58,7 @@ def _resolved(plan: Plan) -> str:
         "study": chosen.study,
         "out": str(chosen.out),
     }
-    plain = json.loads(json.dumps(config, default=repr))
+    plain = to_jsonable_python(config, fallback=repr)
     return yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, width=100)
 
 
@@ -79,4 +79,4 @@ def _block(grid: Grid) -> dict[str, Any]:
 
 
 def _entry(call: Call) -> dict[str, Any]:
-    return {"name": call.name} | call.flat
+    return {"name": call.name} | call.flat | call.located()

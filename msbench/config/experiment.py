@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
         raise InputError(f"out={out!r}: should be one folder.")
     plugins += live + _functions(study)
     name = study and getattr(study, "__name__", str(study))
-    return Experiment(blocks, _cluster(sources), plugins, Path(str(out)).expanduser(), name)
+    return Experiment(blocks, _cluster(sources), plugins, Path(expanduser(str(out))), name)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -72,7 +73,7 @@ def as_list(value: Any) -> list[Any]:
 
 def locate(path: Path, folder: Path) -> Path:
     """A relative path in an experiment file is beside that file, or else in the working folder."""
-    path = path.expanduser()
+    path = Path(expanduser(path))
     return folder / path if (folder / path).exists() else path
 
 
@@ -83,8 +84,8 @@ def _overrides(arguments: Iterable[str]) -> dict[str, Any]:
             continue
         is_file = argument.endswith((".yaml", ".yml")) and not grammar.is_override(argument)
         key, value = ("experiment", argument) if is_file else grammar.parse_override(argument)
-        if key == "experiment" and key in given:
-            raise InputError(f"two experiments were given: {given[key]} and {value}.")
+        if key in given:
+            raise InputError(f"{key} is given twice: {given[key]} and {value}. A sweep reads a,b.")
         given[key] = value
     return given
 
@@ -106,7 +107,7 @@ def _experiment_layers(chosen: Any, plugins: list[Any]) -> list[Layer]:
         if str(chosen) in compose.options("experiment"):
             return [Layer(compose.packaged("experiment", chosen))]
         return _study_layers(chosen, plugins)
-    path = Path(chosen).expanduser()
+    path = Path(expanduser(chosen))
     content = compose.experiment_file(path)
     parent = content.pop("experiment", None)
     inherited = [Layer(compose.packaged("experiment", parent))] if parent else []

@@ -56,7 +56,10 @@ def parse_value(key: str, text: str) -> Any:
         return glob
     if not override.is_discrete_sweep():
         raise InputError(f"{key}={text}: an interval has no grid. Use range() or logspace().")
-    values = Sweep(islice(override.sweep_iterator(_unquoted), MAX_TRIALS + 1))
+    try:
+        values = Sweep(islice(override.sweep_iterator(_unquoted), MAX_TRIALS + 1))
+    except (ValueError, HydraException) as error:
+        raise InputError(f"cannot read {key}={text}: {error}.") from None
     if len(values) > MAX_TRIALS:
         raise InputError(f"{key}={text} has more than {MAX_TRIALS:,} values.")
     return Sweep(map(_tidy, values)) if override.is_range_sweep() else values

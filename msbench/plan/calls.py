@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hydra.core.override_parser.types import Glob
+from pydantic_core import to_jsonable_python
 
 from msbench.config import grammar
 from msbench.config.experiment import Layer, as_list, locate
@@ -16,7 +17,7 @@ from msbench.plan.trials import Call, File
 from msbench.plugins.chosen import Chosen
 from msbench.plugins.declare import Plugin, plugin_of
 from msbench.plugins.fingerprint import file_digest
-from msbench.plugins.parameters import REQUIRED, Parameter
+from msbench.plugins.parameters import REQUIRED, Parameter, is_opaque
 from msbench.plugins.registry import Registry
 
 
@@ -42,6 +43,7 @@ class Usage:
 
     taken: bool
     offered: set[str]
+    restarts: bool = False
 
 
 class Expander:
@@ -55,14 +57,18 @@ class Expander:
     def expand(self, kind: str, layers: list[Layer], fallback: list[str]) -> list[Call]:
         """The calls for `kind`. `fallback` names the plugins to use if no layer chooses."""
         depth = max(i for i, layer in enumerate(layers) if i == 0 or kind in layer.values)
-        entries = self._entries(kind, layers[depth].values[kind] or fallback)
+        entries = list(self._entries(kind, layers[depth].values[kind] or fallback))
+        earlier = next((x.values[kind] for x in layers[-2::-1] if kind in x.values), None)
+        replaced = depth == len(layers) - 1 and not {name for name, _ in entries}.issuperset(
+            name for name, _ in self._entries(kind, earlier or fallback)
+        )
         calls: dict[str, Call] = {}
         for name, own in entries:
             plugin = self._registry.get(kind, name)
             # A name alone keeps the parameters that an experiment gave to that plugin.
             mappings = [(depth, own)] if own else self._inherited(kind, name, layers[:depth])
             for mapping in mappings:
-                given, sources = _given(plugin, layers, *mapping)
+                given, sources = _given(plugin, layers, mapping[0], mapping[1], replaced)
                 found = list(self.calls(plugin, given))
                 self._record(plugin, found, sources)
                 calls |= {call.key: call for call in found}
@@ -74,6 +80,7 @@ class Expander:
         axes = {
             name: self._axis(plugin, parameter, given, group)
             for name, parameter in plugin.parameters.items()
+            if name in given or not is_opaque(parameter.default) or _is_choice(parameter)
         }
         check_size(math.prod(map(len, axes.values())))
         references = tuple(
@@ -84,19 +91,23 @@ class Expander:
         for values in product(*axes.values()):
             chosen = dict(zip(axes, values, strict=True))
             files = {
-                name: self._file(f"{group}.{name}", value, given.get(name))
+                name: [
+                    self._file(f"{group}.{name}", path, given.get(name)) for path in as_list(value)
+                ]
                 for name, value in chosen.items()
-                if isinstance(value, Path)
+                if as_list(value) and all(isinstance(path, Path) for path in as_list(value))
             }
             parts = {name: value for name, value in chosen.items() if isinstance(value, Call)}
             names = {name: part.name for name, part in parts.items()}
-            arguments = chosen | names | {name: str(chosen[name]) for name in files}
+            arguments = chosen | names | {name: to_jsonable_python(chosen[name]) for name in files}
             address = self._registry.address(plugin)
             yield Call(address, arguments, "rng" in plugin.supplied, files, parts, references)
 
     def check_all_taken(self) -> None:
         """Refuse a parameter that none of the plugins that it could reach has."""
         for (_, key, owner), usage in self._usage.items():
+            if not usage.taken and usage.restarts:
+                raise InputError(f"{key}: the harness sets it, to reach stop.tol.")
             if not usage.taken:
                 raise unknown(f"key of {owner}" if owner else "key", key, usage.offered)
 
@@ -125,11 +136,10 @@ class Expander:
         for values, replaced in sources:
             for name, given in values.items():
                 key = f"{plugin.kind}.{name}"
-                if name == plugin.restart and given.owner:
-                    raise InputError(f"{key}: the harness sets it for {plugin.name}. See stop.tol.")
                 usage = self._usage.setdefault(given.identity(key), Usage(False, set()))
                 usage.taken |= replaced or key in offered
                 usage.offered |= offered
+                usage.restarts |= name == plugin.restart
 
     def _parts(self, host: Plugin, parameter: Parameter, given: dict[str, Given]) -> list[Call]:
         """The calls of the plugins that a parameter names. They get the keys that `host` lacks."""
@@ -146,7 +156,7 @@ class Expander:
     def _axis(
         self, plugin: Plugin, parameter: Parameter, all_given: dict[str, Given], group: str
     ) -> list[Any]:
-        if isinstance(parameter.default, Chosen):
+        if _is_choice(parameter):
             return self._parts(plugin, parameter, all_given)
         key, given = f"{group}.{parameter.name}", all_given.get(parameter.name)
         if given is None:
@@ -172,6 +182,8 @@ def alternatives(key: str, value: Any, parameter: Parameter) -> list[Any]:
     value = grammar.evaluate(key, value)
     if isinstance(value, Glob):
         raise InputError(f"{key}: glob() applies to the names of plugins only.")
+    if any(map(is_opaque, as_list(value))):
+        raise InputError(f"{key}={value!r}: should be plain data, which can be stored.")
     is_list = isinstance(value, list)
     if not isinstance(value, grammar.Sweep) and (not is_list or parameter.accepts(value)):
         return [value]
@@ -186,7 +198,7 @@ def check_size(trials: int) -> None:
 
 
 def _given(
-    plugin: Plugin, layers: list[Layer], own_depth: int, own: dict[str, Any]
+    plugin: Plugin, layers: list[Layer], own_depth: int, own: dict[str, Any], replaced: bool
 ) -> tuple[dict[str, Given], list[Source]]:
     """The values that reach a plugin, and all that were offered to it."""
     given: dict[str, Given] = {}
@@ -198,15 +210,19 @@ def _given(
             for key, value in layer.values.items()
             if key.startswith(prefix)
         }
-        sources.append((values, depth < len(layers) - 1 and plugin.kind in layers[-1].values))
+        sources.append((values, depth < len(layers) - 1 and replaced))
         if depth == own_depth:
             mine = {name: Given(value, layer, plugin.name) for name, value in own.items()}
-            parts = (p.name for p in plugin.parameters.values() if isinstance(p.default, Chosen))
+            parts = (p.name for p in plugin.parameters.values() if _is_choice(p))
             overridden = any(prefix + name in layers[-1].values for name in parts)
             sources.append((mine, depth < len(layers) - 1 and overridden))
             values = values | mine
         given |= values | _excluded(plugin, values, layer)
     return given, sources
+
+
+def _is_choice(parameter: Parameter) -> bool:
+    return isinstance(parameter.default, Chosen)
 
 
 def _excluded(plugin: Plugin, values: dict[str, Given], layer: Layer) -> dict[str, Given]:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import NonNegativeInt
+from pydantic import Field
 
 from msbench.config import settings
 from msbench.config.experiment import Experiment, Layer
@@ -17,7 +17,7 @@ from msbench.plan.trials import Call, Trial
 from msbench.plugins.parameters import Parameter
 from msbench.plugins.registry import Registry
 
-_SEED = Parameter("seed", NonNegativeInt, 0)
+_SEED = Parameter("seed", Annotated[int, Field(ge=0, lt=2**63)], 0)
 
 
 @dataclass(frozen=True)

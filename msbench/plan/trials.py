@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from msbench.config.settings import Ranking, Stop
@@ -23,7 +24,7 @@ class Call:
     address: Address
     arguments: dict[str, Any]
     takes_rng: bool
-    files: dict[str, File] = field(default_factory=dict)
+    files: dict[str, list[File]] = field(default_factory=dict)
     #: The plugins that its parameters name.
     parts: dict[str, "Call"] = field(default_factory=dict)
     #: A problem's reference solvers.
@@ -37,6 +38,11 @@ class Call:
     def parameters(self) -> dict[str, Any]:
         """Its arguments and its parts', under their config keys."""
         return {f"{self.address.kind}.{name}": value for name, value in self.flat.items()}
+
+    def located(self) -> dict[str, Any]:
+        """The arguments that name files, as absolute paths."""
+        paths = {name: [Path(file.path) for file in files] for name, files in self.files.items()}
+        return {k: v if isinstance(self.arguments[k], list) else v[0] for k, v in paths.items()}
 
     @cached_property
     def flat(self) -> dict[str, Any]:
@@ -56,7 +62,7 @@ class Call:
     @cached_property
     def key(self) -> str:
         """A hash of what the user chose, and of the code and the files behind it."""
-        contents = (file.digest for file in self.files.values())
+        contents = (file.digest for files in self.files.values() for file in files)
         called = (call.key for call in (*self.parts.values(), *self.references))
         return digest(self.configuration, self.address.fingerprint.digest, *contents, *called)
 

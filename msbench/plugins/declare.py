@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, overload
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, overload
 
 from msbench.errors import Unsupported
 from msbench.plugins.parameters import REQUIRED, Parameter
@@ -91,8 +91,8 @@ def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any
             "Give options by keyword, and call compiled code from inside the function."
         )
     arguments = [
-        argument
-        for argument in inspect.signature(function, eval_str=True).parameters.values()
+        argument.replace(annotation=_evaluated(argument.annotation, function))
+        for argument in inspect.signature(function).parameters.values()
         if argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
     ]
     takes_input = (
@@ -116,12 +116,25 @@ def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any
     return function
 
 
+def _evaluated(annotation: Any, function: Any) -> Any:
+    """A name that only type checkers import leaves its parameter unchecked."""
+    if not isinstance(annotation, str):
+        return annotation
+    namespace = getattr(inspect.unwrap(function), "__globals__", None)
+    try:
+        return eval(annotation, namespace or vars(sys.modules[function.__module__]))
+    except NameError:
+        return REQUIRED
+
+
 def _is_input(argument: inspect.Parameter) -> bool:
     positional = argument.kind is not argument.KEYWORD_ONLY
     return positional and argument.default is REQUIRED and argument.name != "rng"
 
 
 def _classes(annotation: Any) -> tuple[type, ...]:
+    if get_origin(annotation) is Annotated:
+        return _classes(get_args(annotation)[0])
     if annotation in (REQUIRED, Any):
         return (object,)
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)

@@ -53,6 +53,7 @@ def module_closure(name: str) -> Closure:
 
 
 _installed_closure = cache(sources.closure)
+forget_sources = _installed_closure.cache_clear
 
 
 def source_digest(closure: Closure) -> str:
@@ -119,7 +120,9 @@ class _Walk:
         if inspect.ismodule(value):
             self.modules.add(value.__name__)
             return
-        value = getattr(value, "py_func", value)  # What a numba function was compiled from.
+        if hasattr(value, "py_func"):  # A numba function.
+            yield from self.parts(getattr(value, "targetoptions", {}))
+            value = value.py_func
         if inspect.isfunction(value) or inspect.isclass(value):
             yield value.__name__
             if is_importable(value):
@@ -136,6 +139,10 @@ class _Walk:
                 yield from self.parts(item)
         elif isinstance(value, (set, frozenset)):
             yield repr(sorted(map(repr, value)))
+        elif not is_importable(type(value)) and hasattr(value, "__dict__"):
+            # Its pickle would hold a random identifier for its class.
+            state = {k: v for k, v in vars(value).items() if k != "_numba_type_"}
+            yield from self.parts([type(value), state])
         else:
             import cloudpickle
 

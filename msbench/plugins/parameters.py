@@ -3,8 +3,7 @@
 import inspect
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -59,7 +58,7 @@ class Parameter:
             return False
         return True
 
-    @property
-    def takes_file(self) -> bool:
-        """Whether the value may name a file."""
-        return Path in (self.annotation, *get_args(self.annotation))
+
+def is_opaque(value: Any) -> bool:
+    """Whether a value, such as a function, has no text that could stand for it in a key."""
+    return value is not REQUIRED and (callable(value) or " at 0x" in repr(value))

@@ -1,5 +1,6 @@
 """Find plugins: through entry points, in files, and among live functions."""
 
+import os
 import pkgutil
 import sys
 import traceback
@@ -58,20 +59,30 @@ class Registry:
     def load(cls, extra: Iterable[Any] = ()) -> "Registry":
         """Installed plugins, those of `__main__`, and `extra`, which holds paths and functions."""
         numba_cache.activate()
+        fingerprint.forget_sources()
         extra = list(extra)
         registry = cls(_read_files(Path(item) for item in extra if not callable(item)))
         snapshot.install(registry.files)
         for entry in sources.entry_points():
             registry._add_module(entry.module)
-        for name in registry.files:
+        for name, closure in registry.files.items():
+            path = list(sys.path)
             registry._add_module(name)
+            if sys.path != path:
+                registry.files[name] = _closure(closure.sources[name])  # It extended sys.path.
         for function in filter(callable, extra):
             if plugin_of(function) is None:
                 raise InputError(
                     f"{function!r} is no plugin: decorate it, as with @msbench.solver."
                 )
-        live = [*vars(sys.modules["__main__"]).values(), *extra]
-        for plugin in filter(None, map(plugin_of, live)):
+        # Only under its own name, and unless it was passed: a notebook keeps old versions about.
+        passed = {function.__name__ for function in filter(callable, extra)}
+        named = [
+            value
+            for name, value in vars(sys.modules["__main__"]).items()
+            if plugin_of(value) and value.__name__ == name and name not in passed
+        ]
+        for plugin in filter(None, map(plugin_of, [*named, *extra])):
             importable = fingerprint.is_importable(plugin.function)
             registry._add(plugin, plugin.function.__module__ if importable else None)
         return registry
@@ -116,7 +127,9 @@ class Registry:
 
     def _add(self, plugin: Plugin, module: str | None) -> None:
         first, _ = self._plugins.setdefault((plugin.kind, plugin.name), (plugin, module))
-        if first.origin != plugin.origin:
+        # A plugin file that another imports as a helper is run twice, which is no conflict.
+        twice = first.origin == plugin.origin and fingerprint.is_importable(plugin.function)
+        if first is not plugin and not twice:
             raise InputError(
                 f"two {plugin.kind} plugins are named '{plugin.name}': "
                 f"{first.origin} and {plugin.origin}. Rename one."
@@ -139,8 +152,7 @@ def _read_files(paths: Iterable[Path]) -> dict[str, Closure]:
     for path in dict.fromkeys(_plugin_files(paths)):
         content = path.read_bytes()
         name = _FILE_MODULE_PREFIX + fingerprint.digest(str(path))[:12]
-        root = Source(name, str(path), content, loose=True)
-        closures[name] = sources.closure(name, str(path.parent), root)
+        closures[name] = _closure(Source(name, str(path), content, loose=True))
 
     owners: dict[str, str | None] = {}
     for source in (s for closure in closures.values() for s in closure.sources.values()):
@@ -152,11 +164,16 @@ def _read_files(paths: Iterable[Path]) -> dict[str, Closure]:
     return closures
 
 
+def _closure(root: Source) -> Closure:
+    return sources.closure(root.name, os.path.dirname(str(root.path)), root)
+
+
 def _plugin_files(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
-        if path.suffix != ".py" or not path.expanduser().is_file():
+        found = Path(os.path.expanduser(path))
+        if path.suffix != ".py" or not found.is_file():
             raise InputError(f"plugins: {path} is not a Python file that exists.")
-        yield path.expanduser().resolve()
+        yield found.resolve()
 
 
 def _cause(error: BaseException) -> str:

@@ -12,6 +12,8 @@ from importlib.machinery import ModuleSpec
 from importlib.util import resolve_name
 from pathlib import Path
 
+from msbench.errors import InputError
+
 ENTRY_POINT_GROUP = "msbench.plugins"
 _LOADERS = (
     (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
@@ -112,15 +114,22 @@ def _source(spec: ModuleSpec | None, loose: bool) -> Source | None:
     if spec is None:
         return None
     path = spec.origin if spec.has_location else None
-    content = b"" if path is None else Path(path).read_bytes() if loose else _read_once(path)
+    content = b"" if path is None else Path(path).read_bytes() if loose else _read(spec.name, path)
     folders = spec.submodule_search_locations
     return Source(spec.name, path, content, None if folders is None else tuple(folders), loose)
 
 
-@cache
-def _read_once(path: str) -> bytes:
-    """A process imports an ordinary module once, so a later edit must not change its identity."""
-    return Path(path).read_bytes()
+_FIRST_READS: dict[str, tuple[bytes, object]] = {}
+
+
+def _read(name: str, path: str) -> bytes:
+    """An ordinary module's file, which must still be what this process imported."""
+    content, loaded = Path(path).read_bytes(), getattr(sys.modules.get(name), "__spec__", None)
+    earlier, loaded_then = _FIRST_READS.get(path, (content, None))
+    if earlier != content and loaded is not None and loaded is loaded_then:
+        raise InputError(f"{path} was edited after it was imported. Reload it, or restart Python.")
+    _FIRST_READS[path] = content, loaded
+    return content
 
 
 @cache

@@ -8,7 +8,7 @@ import os
 import pickle
 from contextlib import suppress
 
-from msbench.trial.outcome import Checkpoint
+from msbench.trial.outcome import Checkpoint, Outcome
 
 DEADLINE, PHASE, BASELINE, CLOCK_ORIGIN = range(4)
 PULSE_BYTES = 4 * 8
@@ -20,15 +20,18 @@ def map_pulse(descriptor: int) -> "memoryview[float]":
     return memoryview(mmap.mmap(descriptor, PULSE_BYTES)).cast("d")
 
 
-def append_checkpoint(journal: int, checkpoint: Checkpoint) -> None:
-    os.write(journal, pickle.dumps(checkpoint))
+def append(journal: int, entry: Checkpoint | Outcome) -> None:
+    os.write(journal, pickle.dumps(entry))
 
 
-def read_checkpoints(journal: int) -> list[Checkpoint]:
-    """All that a dead child had written whole."""
-    checkpoints = []
+def read(journal: int) -> tuple[list[Checkpoint], Outcome | None]:
+    """The checkpoints that a dead child had written whole, and the last outcome it secured."""
+    checkpoints, secured = [], None
     with open(journal, "rb", closefd=False) as file, suppress(EOFError, pickle.UnpicklingError):
         file.seek(0)
         while True:
-            checkpoints.append(pickle.load(file))
-    return checkpoints
+            if isinstance(entry := pickle.load(file), Outcome):
+                secured = entry
+            else:
+                checkpoints.append(entry)
+    return checkpoints, secured

@@ -6,16 +6,17 @@ import gc
 import os
 import signal
 import sys
+import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from time import monotonic
+from time import monotonic, process_time, sleep
 
 import psutil
 
 from msbench.errors import InputError
 from msbench.plugins import numba_cache, snapshot
 from msbench.schedule import channels
-from msbench.trial.outcome import Checkpoint
+from msbench.trial.outcome import Checkpoint, Outcome
 from msbench.trial.watch import HARNESS_LIMIT, Phase, Watch
 
 #: A solver that overruns its time gets this long to reach its next `yield`.
@@ -43,7 +44,10 @@ class SharedWatch(Watch):
         self._pulse[channels.CLOCK_ORIGIN] = 0
 
     def record(self, checkpoint: Checkpoint) -> None:
-        channels.append_checkpoint(self._journal, checkpoint)
+        channels.append(self._journal, checkpoint)
+
+    def secure(self, outcome: Outcome) -> None:
+        channels.append(self._journal, outcome)
 
     def forget(self) -> None:
         os.ftruncate(self._journal, 0)
@@ -62,6 +66,15 @@ def _die_with_supervisor(lifeline: int) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def _is_busy() -> bool:
+    """Whether the solver left a thread at work, which would slow the next trial."""
+    if threading.active_count() == 1:
+        return False
+    before = process_time()
+    sleep(0.02)
+    return process_time() - before > 0.002
+
+
 def main(socket: int, lifeline: int, pulse: int, journal: int) -> None:
     _die_with_supervisor(lifeline)
     faulthandler.enable()
@@ -76,9 +89,9 @@ def main(socket: int, lifeline: int, pulse: int, journal: int) -> None:
         while True:
             trial, use_reference = connection.recv()
             try:
-                connection.send(runner.run(trial, use_reference))
+                connection.send((runner.run(trial, use_reference), _is_busy()))
             except InputError as error:
-                connection.send(error)
+                connection.send((error, False))
 
 
 if __name__ == "__main__":

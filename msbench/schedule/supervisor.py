@@ -14,7 +14,7 @@ from msbench.trial.outcome import Outcome, Status
 from msbench.trial.watch import Phase
 
 _POLL_SECONDS = 0.05
-_OUTPUT_ON_DISK = 10_000_000
+_OUTPUT_ON_DISK = 100_000_000
 _DURING = {
     Phase.SETUP: " while the instance was made",
     Phase.WARMUP: " during the warm-up",
@@ -43,7 +43,8 @@ class Supervisor:
         """Wait briefly for the running trial to end."""
         child = self._child
         try:
-            reply = child.connection.recv() if child.connection.poll(_POLL_SECONDS) else None
+            ready = child.connection.poll(_POLL_SECONDS)
+            reply, busy = child.connection.recv() if ready else (None, False)
         except (EOFError, ConnectionError):
             with suppress(subprocess.TimeoutExpired):
                 child.process.wait(1)
@@ -52,6 +53,8 @@ class Supervisor:
             return self._enforce_limits()
         if isinstance(reply, Outcome):
             reply.output = self._output()
+        if busy:
+            child.kill()
         self.running = None
         return reply
 
@@ -96,8 +99,9 @@ class Supervisor:
             self.start(trial)
             return None
         self.running = None
-        trace = channels.read_checkpoints(child.journal.fileno())
-        outcome = Outcome(status, cause + _DURING[phase], trace, time, peak_memory=peak_memory)
+        trace, secured = channels.read(child.journal.fileno())
+        message = cause + _DURING[phase]
+        outcome = secured or Outcome(status, message, trace, time, peak_memory=peak_memory)
         outcome.output = self._output()
         outcome.traceback = "".join(outcome.output.partition("Fatal Python error")[1:])
         return outcome
@@ -113,5 +117,6 @@ class Supervisor:
 
 def _cause_of_death(code: int | None) -> str:
     if code is not None and code < 0:
-        return f"the process was killed by {signal.Signals(-code).name}"
+        names = {number.value: number.name for number in signal.Signals}
+        return f"the process was killed by {names.get(-code, f'signal {-code}')}"
     return f"the process exited with status {code}"

@@ -6,8 +6,9 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,9 +49,8 @@ class Plugins:
             name: copy.deepcopy(value) if isinstance(value, (list, dict)) else value
             for name, value in call.arguments.items()
         }
-        files = {name: Path(file.path) for name, file in call.files.items()}
         parts = {n: Chosen(self.resolve(p), self._arguments(p)) for n, p in call.parts.items()}
-        return plain | files | parts
+        return plain | call.located() | parts
 
 
 @dataclass
@@ -77,45 +77,60 @@ def kind_of(value: Any) -> Any:
     return type(value), getattr(value, "shape", None), getattr(value, "dtype", None)
 
 
+class _Kept(NamedTuple):
+    key: Any
+    value: Any
+    #: The seed, if the value was drawn from the global generators, which no key can foresee.
+    seed: int | None
+
+    def serves(self, key: Any, seed: int) -> bool:
+        return self.key == key and self.seed in (None, seed)
+
+
+_NOTHING = _Kept(None, None, None)
+
+
 class Instances:
     """Keeps the latest data set and instance, which the schedule's order makes enough."""
 
     def __init__(self, plugins: Plugins) -> None:
         self._plugins = plugins
-        self._data: dict[Any, Any] = {}
-        self._prepared: dict[Any, Prepared] = {}
+        self._data = self._prepared = _NOTHING
 
     def get(self, trial: Trial) -> Prepared:
-        key = trial.instance_key
-        if key not in self._prepared:
-            self._prepared.clear()
+        if not self._prepared.serves(trial.instance_key, trial.seed):
+            self._prepared = _NOTHING
             try:
-                self._prepared[key] = Prepared(self._build(trial))
+                self._prepared = self._build(trial)
             except InputError as error:
                 raise InputError(f"{_describe(trial)}: {error}") from None
-        return self._prepared[key]
+        return self._prepared.value
 
-    def _build(self, trial: Trial) -> Instance:
+    def _build(self, trial: Trial) -> _Kept:
         inputs = []
         if trial.data:
-            if trial.data_key not in self._data:
-                self._data.clear()
-                self._data[trial.data_key] = self._call(trial.data, trial.seed)
+            if not self._data.serves(trial.data_key, trial.seed):
+                self._data = _NOTHING
+                self._data = _Kept(trial.data_key, *self._call(trial.data, trial.seed))
             # A problem that edits its data must not change the next problem's.
-            inputs.append(copy.deepcopy(self._data[trial.data_key]))
-        instance = self._call(trial.problem, trial.seed, *inputs)
+            inputs.append(copy.deepcopy(self._data.value))
+        instance, seed = self._call(trial.problem, trial.seed, *inputs)
         if not isinstance(instance, Instance):
             found = type(instance).__name__
             raise TypeError(f"problem {trial.problem.name} returned {found}, not an Instance")
-        return instance
+        seed = self._data.seed if seed is None and trial.data else seed
+        return _Kept(trial.instance_key, Prepared(instance), seed)
 
-    def _call(self, call: Call, seed: int, *inputs: Any) -> Any:
-        seed_global_generators(seed if call.takes_rng else 0)
+    def _call(self, call: Call, seed: int, *inputs: Any) -> tuple[Any, int | None]:
+        """The result, and the seed if the global generators were drawn from."""
+        seed_global_generators(seed)
         result = self._plugins.bind(call, seed)(*inputs)
-        for file in call.files.values():
+        following = random.random(), np.random.random()
+        seed_global_generators(seed)
+        for file in chain(*call.files.values()):
             if file_digest(Path(file.path)) != file.digest:
                 raise InputError(f"{file.path} changed during the sweep. Run the command again.")
-        return result
+        return result, None if following == (random.random(), np.random.random()) else seed
 
 
 def seed_global_generators(seed: int) -> None:

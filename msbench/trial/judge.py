@@ -11,6 +11,7 @@ from msbench.plugins.contract import Answer, ConvexScorer, Scorer
 from msbench.trial.outcome import Checkpoint
 
 _ROUNDING = 16 * sys.float_info.epsilon
+_RESERVED = {*Checkpoint._fields, "problem", "data", "solver", "seed", "status", "message", "trial"}
 
 
 class BadAnswer(Exception):
@@ -58,13 +59,16 @@ class Judge:
         if not math.isfinite(objective):
             return Checkpoint(steps, time, cpu_time, objective)
         metrics = {name: float(metric) for name, metric in scorer.metrics(answer.w).items()}
+        if taken := metrics.keys() & _RESERVED:
+            raise BadAnswer(f"the problem's metric '{min(taken)}' has the name of a fixed column")
         if not isinstance(scorer, ConvexScorer):
             error = float(scorer.error(answer.w))
             return Checkpoint(steps, time, cpu_time, objective, math.nan, error, metrics)
 
-        if not self._tight or self._stop.gap is not None:
+        first_dual = answer.dual is not None and steps == 1
+        if not self._tight or self._stop.gap is not None or first_dual:
             own = float(scorer.lower_bound(answer))
-            self._lower = max(self._lower, own)
+            self._lower = self._lower if self._tight else max(self._lower, own)
             if self._stop.gap is not None:
                 metrics["gap"] = objective - own
         if not scorer.feasible(answer.w):

@@ -20,7 +20,7 @@ _ATTAINABLE = 1e-11
 
 
 class _Stalled(Exception):
-    """The reference's gap is down to rounding, and has stopped falling."""
+    """The reference's gap has long stopped falling."""
 
 
 def find_bound(steps: Iterator[Any], scorer: ConvexScorer, stop: Stop, clock: Clock) -> Bound:
@@ -34,7 +34,8 @@ def find_bound(steps: Iterator[Any], scorer: ConvexScorer, stop: Stop, clock: Cl
         lower = max(lower, checkpoint.lower_bound)
         if checkpoint.error < best.error:
             best = checkpoint
-        elif best.error < _ATTAINABLE and checkpoint.steps > 1.5 * best.steps + 5:
+        factor, extra = (1.5, 5) if best.error < _ATTAINABLE else (10, 1000)
+        if checkpoint.steps > factor * best.steps + extra:
             raise _Stalled
 
     with suppress(_Stalled):

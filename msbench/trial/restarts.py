@@ -27,8 +27,13 @@ def ladder(parameter: str, stop: Stop) -> Iterator[Any]:
         yield most
 
 
-def search(parameter: str, stop: Stop, attempt: Attempt) -> tuple[Status, list[Checkpoint]]:
-    """The status, and a checkpoint for each setting up to the loosest that reaches the target."""
+def search(
+    parameter: str, stop: Stop, attempt: Attempt, secure: Callable[[list[Checkpoint]], None]
+) -> tuple[Status, list[Checkpoint]]:
+    """The status, and a checkpoint for each setting up to the loosest that reaches the target.
+
+    `secure` is given each success, which no failure of a later, looser run may undo.
+    """
     misses: list[Checkpoint] = []
     spent, loose = 0.0, None
     for setting in ladder(parameter, stop):
@@ -49,7 +54,11 @@ def search(parameter: str, stop: Stop, attempt: Attempt) -> tuple[Status, list[C
         middle = round(middle) if parameter == "max_iter" else middle
         if middle in (loose, tight) or max(loose / tight, tight / loose) <= _RESOLUTION[parameter]:
             break
-        checkpoint, status = attempt(middle)
+        secure([*misses, best])
+        try:
+            checkpoint, status = attempt(middle)
+        except Exception:
+            break
         spent += checkpoint.time
         if status == "solved":
             best, tight = checkpoint, middle

@@ -7,6 +7,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -104,6 +105,8 @@ class Runner:
                 raise
             finally:
                 outcome.peak_memory = memory.peak_since(baseline)
+                self._close(steps, trial)
+            outcome.time = clock.time if status == "finished" else None
             if not clock.cold or status == "timeout":
                 break
         return status
@@ -132,11 +135,19 @@ class Runner:
             self._watch.record(checkpoint)
             return checkpoint, verdict(judge, checkpoint, clock.limit)
 
-        status, outcome.trace = restarts.search(parameter, trial.stop, attempt)
+        def secure(trace: list[Checkpoint]) -> None:
+            self._watch.secure(replace(outcome, status="solved", trace=trace))
+
+        status, outcome.trace = restarts.search(parameter, trial.stop, attempt, secure)
         return status
 
     def _clock(self, trial: Trial) -> Clock:
         return Clock(self._watch, trial.stop.time)
+
+    def _close(self, steps: Any, trial: Trial) -> None:
+        """A generator's clean-up is off the trial's clock, but has a limit too."""
+        with self._clock(trial).running():
+            steps.close()
 
     def _begin_timing(self, keep_trace: bool = False) -> None:
         if self._modules != len(sys.modules):
@@ -179,6 +190,8 @@ class Runner:
             raise
         except Exception:
             return  # The timed run meets the same error, and reports it with its trace.
+        finally:
+            self._close(steps, trial)
         self._warm.add(kind)
 
     def _bound(self, trial: Trial, prepared: Prepared, scorer: ConvexScorer) -> Bound:

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from msbench.trial.outcome import Checkpoint
+from msbench.trial.outcome import Checkpoint, Outcome
 
 #: Seconds for work that is not the solver's: making data, scoring, and one compilation.
 HARNESS_LIMIT = 3600.0
@@ -29,6 +29,9 @@ class Watch:
 
     def record(self, checkpoint: Checkpoint) -> None:
         """Keep a checkpoint where it outlives a crash."""
+
+    def secure(self, outcome: Outcome) -> None:
+        """Keep an outcome that stands if the rest of the trial crashes or hangs."""
 
     def forget(self) -> None:
         """Drop the checkpoints kept so far."""

@@ -1,5 +1,6 @@
 """Score answers to a `Composite`."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,11 +19,21 @@ class ModelScorer(Scorer):
     """The objective of a linear model, and how well it predicts and recovers the truth."""
 
     def __init__(self, problem: Composite, data: Dataset) -> None:
-        self.problem, self.shape = problem, problem.shape
+        # Squares depend on y and the intercept through their difference alone. Taking y's mean
+        # off both keeps a large one from cancelling the objective's digits.
+        shifts = problem.intercept and problem.loss.quadratic
+        self._offset = problem.y.mean(axis=0) if shifts else None
+        self._target_size = float(np.linalg.norm(problem.y))
+        self.problem = replace(problem, y=problem.y - self._offset) if shifts else problem
+        self.shape, self._unshifted = problem.shape, problem
         self._truth, self._test = data.w_true, (data.X_test, data.y_test)
 
     def objective(self, w: Array) -> float:
-        return self.problem.value(w)
+        return self.problem.value(self._shifted(w))
+
+    def _shifted(self, w: Array) -> Array:
+        """An answer, as a point of `self.problem`."""
+        return w if self._offset is None else np.concatenate([w[:-1], [w[-1] - self._offset]])
 
     def metrics(self, w: Array) -> dict[str, float]:
         coefficients, offset = (w[:-1], w[-1]) if self.problem.intercept else (w, 0.0)
@@ -43,7 +54,7 @@ class StationaryScorer(ModelScorer):
 
     def error(self, w: Array) -> float:
         problem = self.problem
-        gradient = problem.gradient(w)
+        gradient = problem.gradient(self._shifted(w))
         violation = problem.penalty.violation(w, gradient, problem.lam)
         if not w[problem.penalty.weights > 0].any():
             violation = max(violation, self._best_move_from_null(gradient))
@@ -70,7 +81,7 @@ class StationaryScorer(ModelScorer):
 
     @cached_property
     def _scale(self) -> float:
-        return gradient_scale(self.problem)
+        return gradient_scale(self._unshifted)
 
     @cached_property
     def _oracle(self) -> dict[str, float]:
@@ -90,7 +101,7 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
     def lower_bound(self, answer: Answer) -> float:
         problem = self.problem
         if answer.dual is None:
-            u = problem.loss.derivative(problem.predict(answer.w), problem.y)
+            u = problem.loss.derivative(problem.predict(self._shifted(answer.w)), problem.y)
         else:
             dual = np.asarray(answer.dual, dtype=np.float64)
             if dual.shape != problem.y.shape:
@@ -114,5 +125,7 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
         problem, w = self.problem, null_model(self.problem)
         z = problem.predict(w)
         first_order = 8 * EPSILON * np.linalg.norm(z * problem.loss.derivative(z, problem.y))
-        second_order = (1000 * EPSILON * np.linalg.norm(z)) ** 2
-        return problem.value(w), float(first_order + second_order)
+        value, grain = problem.value(w), EPSILON * self._target_size
+        # Where y leaves nothing to fit, an answer must match it to twelve digits, not to all.
+        second_order = (1000 * grain) ** 2 if abs(value) <= (8 * grain) ** 2 else 0.0
+        return value, float(first_order + second_order)

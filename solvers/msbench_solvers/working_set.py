@@ -14,6 +14,7 @@ from msbench.jit import kernel
 from msbench_problems import Composite, Separable
 from msbench_problems.arrays import Array
 from msbench_solvers.kernels import products, quadratic
+from msbench_solvers.kernels.centring import shifted
 from msbench_solvers.kernels.lines import Lines, columns
 
 _FIRST_SIZE = 100
@@ -24,6 +25,7 @@ def working_set(problem: Composite) -> Iterator[Array]:
     """Accelerated coordinate descent on the features that violate optimality most."""
     penalty = problem.penalty_as(Separable)
     problem.require_gradient()
+    problem, restore = shifted(problem)
     X, y, loss = columns(problem.X), problem.y, problem.loss
     w, z = problem.start(), np.zeros(len(y))
     products.combine(X, np.arange(len(w)), w, z)
@@ -46,7 +48,7 @@ def working_set(problem: Composite) -> Iterator[Array]:
                 break
         w[chosen] += length * step
         z += length * change
-        yield w
+        yield restore(w)
 
 
 @kernel

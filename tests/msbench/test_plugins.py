@@ -1,3 +1,4 @@
+import importlib
 import os
 import subprocess
 import sys
@@ -127,3 +128,80 @@ def test_kernels_load_from_disk_and_never_mix_up_classes_of_one_name():
     assert run() == [b"6.0", b"18.0", b"2"]
     write("b.py", STRUCTS.format(formula="self.size ** 3"))
     assert run() == [b"6.0", b"54.0", b"1"]
+
+
+def test_a_helper_on_an_extended_path_is_in_the_key():
+    write(
+        "mine.py",
+        ISTA.replace("step / problem", "far.STEP / problem")
+        + """
+    import sys
+    sys.path.insert(0, "lib")
+    import far
+    """,
+    )
+    for step, status in (("1.0", "solved"), ("1000", "diverged")):
+        write("lib/far.py", f"STEP = {step}")
+        command("run", *SMALL, "plugins=[mine.py]", "solver=ista", "cluster=inline")
+        assert list(msbench.load("results").trials.status) == [status]
+
+
+def test_an_imported_helper_must_be_reloaded_after_an_edit(monkeypatch):
+    write("near.py", "LEVEL = 0")
+    monkeypatch.syspath_prepend(Path.cwd())
+    near = importlib.import_module("near")
+
+    @msbench.solver
+    def constant(problem):
+        return problem.start() + near.LEVEL
+
+    assert list(inline(*SMALL, solver=constant).nonzeros) == [0]
+    write("near.py", "LEVEL = 1.0")
+    with pytest.raises(InputError, match="edited after it was imported"):
+        inline(*SMALL, solver=constant)
+    importlib.reload(near)
+    assert list(inline(*SMALL, solver=constant).nonzeros) == [20]
+
+
+def test_unusual_signatures():
+    write(
+        "mine.py",
+        """
+        from __future__ import annotations
+        from pathlib import Path
+        from typing import TYPE_CHECKING
+        import numpy as np
+        from msbench import data, solver
+        from msbench_problems import Dataset
+        if TYPE_CHECKING:
+            from msbench_problems import Composite
+
+        @data
+        def noisy(parts: list[Path]):
+            return Dataset([[float(p.read_text())] for p in parts], np.random.randn(len(parts)))
+
+        @solver
+        def shifted(problem: Composite, shift=lambda w: w + 1):
+            return shift(problem.start())
+    """,
+    )
+    arguments = (
+        "plugins=[mine.py]",
+        "data=noisy",
+        "data.parts=[a,b]",
+        "solver=shifted",
+        "seed=0,1",
+    )
+    write("a", "1")
+    for content, stored in (("1", 2), ("1", 2), ("2", 4)):
+        write("b", content)
+        assert inline(*arguments).objective.nunique() == 2
+        assert len(msbench.load("results", history=True).ids) == stored
+
+
+def test_solvers_from_one_factory_need_different_names():
+    def make(level):
+        return msbench.solver(lambda problem: problem.start() + level)
+
+    with pytest.raises(InputError, match="two solver plugins"):
+        inline(*SMALL, solver=[make(0), make(1)])

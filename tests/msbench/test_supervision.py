@@ -108,7 +108,7 @@ def test_a_reference_that_crashes_fails_no_trial():
         return lasso(data)
     """,
     )
-    trials = msbench.run(*SMALL, "problem=risky", "solver=cd", "plugins=[hostile.py]").trials
+    trials = msbench.run(*SMALL[1:], "problem=risky", "solver=cd", "plugins=[hostile.py]").trials
     assert (list(trials.status), list(trials.bound)) == (["solved"], ["answers"])
 
 
@@ -255,3 +255,43 @@ def test_no_process_outlives_the_driver(stuck_sweep, ending):
     if ending == signal.SIGINT:
         assert "the same command resumes" in errors
         assert "Traceback" not in errors
+
+
+def test_leftovers_of_a_solver_cost_no_other_result():
+    write(
+        "untidy.py",
+        """
+        import os, threading, time
+        from msbench import solver
+        from msbench_solvers.working_set import working_set
+
+        @solver(restart="tol")
+        def dies_between_decades(problem, tol=1.0):
+            if 0.1 < tol < 1:
+                os._exit(1)
+            steps = working_set(problem)
+            return problem.start() if tol == 1 else [next(steps) for _ in range(9)][-1]
+
+        @solver
+        def never_closes(problem):
+            try:
+                yield from working_set(problem)
+            finally:
+                time.sleep(1000)
+
+        @solver
+        def leaves_a_thread(problem):
+            threading.Thread(target=lambda: any(False for _ in iter(int, 1)), daemon=True).start()
+            return problem.start()
+
+        @solver
+        def needs_quiet(problem):
+            assert threading.active_count() == 1
+            yield from working_set(problem)
+    """,
+    )
+    solvers = "solver=dies_between_decades,never_closes,leaves_a_thread,needs_quiet"
+    trials = msbench.run(
+        *SMALL, "plugins=[untidy.py]", solvers, "stop.time=1", "cluster.workers=1"
+    ).trials
+    assert list(trials.status) == ["solved", "timeout", "finished", "solved"]

@@ -59,3 +59,14 @@ def test_repeated_sparse_entries_add_up(storage):
     starts = [0, 2, 2] if storage is sp.csr_array else [0, 2]
     X = storage(([1.0, 1.0], [0, 0], starts), shape=(2, 1))
     check(X, [4, 0], LASSO | {"lam": 1}, 1.875)
+
+
+@pytest.mark.parametrize("offset", [1e3, 1e10, 1e13])
+def test_an_offset_in_the_target_buys_no_slack(offset):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((60, 15)), np.round(3 * rng.standard_normal(60))
+    arguments = ("problem=lasso", "problem.intercept=true", "problem.lam=9", "stop.steps=300")
+    [best] = on_arrays(X, y, *arguments, "solver=cd", "stop.tol=1e-12").objective
+    trials = on_arrays(X, y + offset, *arguments, "solver=cd,fista,working_set")
+    assert np.all(trials.objective - best <= (trials.error + 1e-12) * best)
+    assert offset > 1e10 or set(trials.status) == {"solved"}

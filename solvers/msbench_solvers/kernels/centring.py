@@ -35,9 +35,23 @@ def centred(problem: C) -> tuple[C, Callable[[Array], Array]]:
     else:
         X = X - means
 
+    problem, unshift = shifted(problem)
+
     def moved(w: Array, sign: float = -1.0) -> Array:
         w = w.copy()
         w[-1] += sign * (means @ w)
         return w
 
-    return replace(problem, X=X, initial=moved(problem.start(), +1.0)), moved
+    return replace(problem, X=X, initial=moved(problem.start(), +1.0)), lambda w: unshift(moved(w))
+
+
+def shifted(problem: C) -> tuple[C, Callable[[Array], Array]]:
+    """Move the mean of y into the intercept, so that a large one cancels no digits of squares."""
+    if not (problem.intercept and problem.loss.quadratic):
+        return problem, lambda w: w
+    offset = np.zeros(problem.shape)
+    offset[-1] = problem.y.mean(axis=0)
+    initial = (
+        None if problem.initial is None or not problem.initial.any() else problem.initial - offset
+    )
+    return replace(problem, y=problem.y - offset[-1], initial=initial), lambda w: w + offset
