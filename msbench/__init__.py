@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from msbench.plugins.contract import Instance as Instance
     from msbench.plugins.contract import Scorer as Scorer
     from msbench.plugins.declare import data as data
+    from msbench.plugins.declare import observer as observer
     from msbench.plugins.declare import plugin as plugin
     from msbench.plugins.declare import problem as problem
     from msbench.plugins.declare import solver as solver
@@ -30,7 +31,7 @@ _MODULES = {
     "errors": ["InputError", "Unsupported"],
     "plugins.chosen": ["Chosen", "choice"],
     "plugins.contract": ["Answer", "ConvexScorer", "Instance", "Scorer"],
-    "plugins.declare": ["data", "plugin", "problem", "solver", "study"],
+    "plugins.declare": ["data", "observer", "plugin", "problem", "solver", "study"],
     "store.results": ["Results"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -1,30 +1,36 @@
 """The convex problems written again in cvxpy, from their formulas, with no code of msbench's."""
 
+import warnings
+
 import cvxpy as cp
 import numpy as np
 
 WEIGHTS = [0.0, 2.0, 0.5, 0.0, *[1.0] * 8]
-PROBLEMS = {
+ROW_WEIGHTS = [0.0, 0.5, 2.0] * 20
+_PLAIN = {
     "lasso": {"name": "lasso", "lam": 3.0},
-    "lasso with intercept": {"name": "lasso", "lam": 3.0, "intercept": True},
-    "weighted lasso": {"name": "lasso", "lam": 3.0, "intercept": True, "weights": WEIGHTS},
+    "weighted lasso": {"name": "lasso", "lam": 3.0, "weights": WEIGHTS},
     "least squares": {"name": "lasso", "lam": 0.0},
     "group lasso": {"name": "group_lasso", "lam": 20.0, "groups": 3},
-    "group lasso with intercept": {
-        "name": "group_lasso",
-        "lam": 9.0,
-        "groups": 4,
-        "intercept": True,
-    },
+    "ridge": {"name": "ridge", "lam": 2.0},
+    "weighted ridge": {"name": "ridge", "lam": 2.0, "sample_weights": ROW_WEIGHTS},
     "svm": {"name": "svm", "C": 0.7},
-    "svm with intercept": {"name": "svm", "C": 0.7, "intercept": True},
     "squared svm": {"name": "svm", "C": 0.7, "loss": "squared_hinge"},
-    "squared svm with intercept": {
-        "name": "svm",
-        "C": 2.0,
-        "loss": "squared_hinge",
-        "intercept": True,
+    "svr": {"name": "svr", "C": 0.7, "epsilon": 0.3},
+    "squared svr": {"name": "svr", "C": 0.7, "epsilon": 0.3, "loss": "squared_hinge"},
+    "poisson": {"name": "poisson", "penalty": "none"},
+    "l1 poisson": {"name": "poisson", "penalty": "l1", "lam": 2.0},
+    **{f"{p} logistic": {"name": "logistic", "penalty": p, "lam": 2.0} for p in ("l2", "l1")},
+    **{
+        f"{p} softmax": {"name": "softmax", "penalty": p, "lam": 2.0}
+        for p in ("none", "l2", "l1", "group_l1")
     },
+}
+PROBLEMS = {
+    **_PLAIN,
+    **{f"{name} with intercept": given | {"intercept": True} for name, given in _PLAIN.items()},
+    "multiclass svm": {"name": "multiclass_svm", "lam": 2.0},
+    "linear system": {"name": "linear_system"},
 }
 
 
@@ -34,24 +40,57 @@ def make_data(name, seed=0):
     X = (rng.standard_normal((60, 12)) + 0.5) * (rng.random((60, 12)) < 0.5)
     X[:, 5] = 2 + rng.standard_normal(60)
     score = X @ rng.standard_normal(12) + rng.standard_normal(60)
-    if PROBLEMS[name]["name"] == "svm":
-        return X, np.where(score > np.quantile(score, 0.3), 1.0, -1.0)
+    match PROBLEMS[name]["name"]:
+        case "svm" | "logistic":
+            return X, np.where(score > np.quantile(score, 0.3), 1.0, -1.0)
+        case "softmax" | "multiclass_svm":
+            return X, np.argmax(X[:, :3] + 3 * rng.gumbel(size=(60, 3)), axis=1)
+        case "poisson":
+            return X, rng.poisson(np.exp(score / score.std())).astype(float)
     return X, score + 3
 
 
 def optimum(name, X, y):
     given = PROBLEMS[name]
-    w = cp.Variable(X.shape[1])
-    z = X @ w + (cp.Variable() if given.get("intercept") else 0)
-    if given["name"] == "lasso":
-        penalty = cp.norm1(cp.multiply(given.get("weights", 1.0), w))
-        objective = cp.sum_squares(z - y) / 2 + given["lam"] * penalty
-    elif given["name"] == "group_lasso":
-        penalty = sum(cp.norm(w[j : j + given["groups"]]) for j in range(0, 12, given["groups"]))
-        objective = cp.sum_squares(z - y) / 2 + given["lam"] * penalty
-    else:
-        slack = cp.pos(1 - cp.multiply(y, z))
-        total = cp.sum_squares(slack) if given.get("loss") == "squared_hinge" else cp.sum(slack)
-        objective = cp.sum_squares(w) / 2 + given["C"] * total
+    is_matrix = given["name"] in ("softmax", "multiclass_svm")
+    w = cp.Variable((12, 3) if is_matrix else 12)
+    z = X @ w
+    if given.get("intercept"):
+        z = z + (np.ones((60, 1)) @ cp.Variable((1, 3)) if is_matrix else cp.Variable())
+    objective = _loss(given, z, y) + given.get("lam", 1.0) * _penalty(given, w)
     limits = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
-    return cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL, **limits)
+    with warnings.catch_warnings(action="ignore"):  # It warns on reaching only 1e-9 or so.
+        return cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL, **limits)
+
+
+def _loss(given, z, y):
+    total = cp.sum_squares if given.get("loss") == "squared_hinge" else cp.sum
+    match given["name"]:
+        case "svm":
+            return given["C"] * total(cp.pos(1 - cp.multiply(y, z)))
+        case "svr":
+            return given["C"] * total(cp.pos(cp.abs(z - y) - given["epsilon"]))
+        case "logistic":
+            return cp.sum(cp.logistic(-cp.multiply(y, z)))
+        case "poisson":
+            return cp.sum(cp.exp(z)) - y @ z
+        case "softmax":
+            return cp.sum(cp.log_sum_exp(z, axis=1)) - cp.sum(z[np.arange(60), y])
+        case "multiclass_svm":
+            return sum(cp.sum(cp.pos(1 - z[np.arange(60), y] + z[:, c])) for c in range(3)) - 60
+        case "linear_system":
+            return cp.sum_squares(z) / 2 - y @ z
+    return cp.sum(cp.multiply(given.get("sample_weights", 1.0), cp.square(z - y))) / 2
+
+
+def _penalty(given, w):
+    match given.get("penalty", given["name"]):
+        case "none" | "linear_system":
+            return 0
+        case "l1" | "lasso":
+            return cp.sum(cp.abs(cp.multiply(given.get("weights", 1.0), w)))
+        case "group_lasso":
+            return sum(cp.norm(w[j : j + given["groups"]]) for j in range(0, 12, given["groups"]))
+        case "group_l1":
+            return cp.sum(cp.norm(w, axis=1))
+    return cp.sum_squares(w) / 2

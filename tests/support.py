@@ -87,3 +87,5 @@ STORAGE = {
     "int64": _wide_indices,
     "unsorted": _unsorted,
 }
+#: The solvers that have no linear rate, and are held to progress instead of the target.
+SUBLINEAR = ["adagrad", "greedy_q", "sgd", "subgradient", "truncated_gradient"]

@@ -6,6 +6,7 @@ defaults:
 problem: lasso
 data: gaussian
 solver: null  # Those that the problem names.
+observer: null
 seed: 0
 
 stop:

@@ -61,9 +61,12 @@ def summarise(rows: list[Row], traces: Traces) -> list[Contest]:
 
     contests = []
     for (title, rule), members in groups.items():
+        mixed = len({row.get("observer") for row in members}) > 1
         by_solver: dict[str, list[tuple[Row, float]]] = defaultdict(list)
         for row, score in zip(members, scores(members, traces), strict=True):
-            by_solver[solver(row)].append((row, score))
+            by_solver[
+                solver(row) + (" (observed)" if mixed and row.get("observer") else "")
+            ].append((row, score))
         standings = [_standing(name, scored, rule) for name, scored in by_solver.items()]
         contests.append(Contest(title, rule, sorted(standings, key=lambda s: _rank(s, rule))))
     return sorted(contests, key=lambda contest: contest.title)

@@ -53,7 +53,7 @@ def list_plugins(
         list[str] | None,
         Argument(
             metavar="[KIND] [plugins=[FILE.py]]",
-            help="KIND is solver, problem, data, penalty, study or experiment. Default: all.",
+            help="solver, problem, data, penalty, observer, study or experiment; default: all.",
         ),
     ] = None,
 ) -> None:

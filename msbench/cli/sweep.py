@@ -73,6 +73,7 @@ def _block(grid: Grid) -> dict[str, Any]:
         "problem": entries(grid.problems),
         "data": entries(grid.data),
         "solver": entries(grid.solvers),
+        "observer": entries([grid.observer]) or None,
         "seed": f"range({len(grid.seeds)})" if consecutive else grid.seeds,
         "stop": {key: values if len(values) > 1 else values[0] for key, values in swept.items()},
     } | asdict(grid.ranking)

@@ -11,7 +11,7 @@ from msbench.config.settings import Cluster
 from msbench.errors import InputError, unknown
 from msbench.plugins.registry import Registry
 
-CHOICES = ("problem", "data", "solver")
+CHOICES = ("problem", "data", "solver", "observer")
 _BLOCK_KEYS = (*CHOICES, "seed", "stop", "rank", "margin")
 _SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins", "study")
 

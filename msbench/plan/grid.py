@@ -30,6 +30,7 @@ class Grid:
     seeds: list[int]
     stops: list[Stop]
     ranking: Ranking
+    observer: Call | None
 
     @property
     def size(self) -> int:
@@ -44,7 +45,7 @@ class Grid:
             else:
                 pairs = ((problem, seed) for problem in self.problems for seed in self.seeds)
             for (problem, seed), stop, solver in product(pairs, self.stops, self.solvers):
-                yield Trial(problem, data, solver, seed, stop, self.ranking)
+                yield Trial(problem, data, solver, seed, stop, self.ranking, self.observer)
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,9 @@ def _grids(layers: list[Layer], expander: Expander, registry: Registry) -> Itera
     merged = {key: value for layer in layers for key, value in layer.values.items()}
     seeds = [_SEED.check("seed", seed) for seed in alternatives("seed", merged["seed"], _SEED)]
     stops = _stops(merged)
+    observer, *others = [*expander.expand("observer", layers, []), None]
+    if len(others) > 1:
+        raise InputError("a block takes one observer, with one setting.")
     problems = expander.expand("problem", layers, [])
     for name in dict.fromkeys(problem.name for problem in problems):
         plugin = registry.get("problem", name)
@@ -85,7 +89,9 @@ def _grids(layers: list[Layer], expander: Expander, registry: Registry) -> Itera
         )
         rule = {"rank": merged["rank"] or plugin.rank, "margin": merged["margin"]}
         ranking = settings.build(Ranking, "", rule)
-        yield Grid([p for p in problems if p.name == name], data, solvers, seeds, stops, ranking)
+        yield Grid(
+            [p for p in problems if p.name == name], data, solvers, seeds, stops, ranking, observer
+        )
         if not data or not solvers:
             raise InputError(f"no {'solver' if data else 'data'} is chosen for problem {name}.")
     if not problems:

@@ -77,16 +77,18 @@ class Trial(NamedTuple):
     stop: Stop
     #: How it is ranked, which is no part of its key.
     ranking: Ranking
+    observer: Call | None
 
     @property
     def calls(self) -> list[Call]:
-        return [call for call in (self.problem, self.data, self.solver) if call]
+        return [call for call in (self.problem, self.data, self.solver, self.observer) if call]
 
     @property
     def parameters(self) -> dict[str, Any]:
         """Every parameter under its config key."""
         own = {key: value for call in self.calls for key, value in call.parameters.items()}
-        return own | _stop_parameters(self.stop)
+        watched = {"observer": self.observer.name} if self.observer else {}
+        return own | watched | _stop_parameters(self.stop)
 
     @property
     def configuration(self) -> str:

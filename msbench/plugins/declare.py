@@ -96,7 +96,9 @@ def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any
         if argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
     ]
     takes_input = (
-        kind in ("solver", "problem", "study") and bool(arguments) and _is_input(arguments[0])
+        kind in ("solver", "problem", "study", "observer")
+        and bool(arguments)
+        and _is_input(arguments[0])
     )
     if kind == "solver":
         if not takes_input:
@@ -221,6 +223,15 @@ def study(function: Any = None, /, *, experiment: Any = None) -> Any:
         return _declare("study", function, experiment=found)
 
     return decorate if function is None else decorate(function)
+
+
+def observer(cls: F, /) -> F:
+    """Register a class that watches every step of a trial, off the clock.
+
+    It is made from the `Instance`. `see(answer)` gets each `Answer`, and the result of
+    `metrics()` joins the trial's row.
+    """
+    return _declare("observer", cls)
 
 
 def plugin(kind: str, supplied: Sequence[str] = ()) -> Callable[[F], F]:

@@ -17,7 +17,7 @@ CHOICES = ("problem", "data", "solver", "seed")
 _SCORES = ("time", "cpu_time", "steps", "objective", "lower_bound", "error")
 _DETAILS = ("bound", "peak_memory", "rank", "margin", "finished_at")
 _PROVENANCE = ("host", "cpu", "threads", "commit", "versions")
-_GROUPS = ("problem.", "data.", "solver.", "stop.")
+_GROUPS = ("problem.", "data.", "solver.", "observer", "stop.")
 _CHUNK = 900  # Below SQLite's least limit on the parameters of a statement.
 
 

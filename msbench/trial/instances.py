@@ -21,7 +21,7 @@ from msbench.plugins.fingerprint import file_digest
 from msbench.trial.judge import Bound
 
 #: One seed gives separate random streams.
-_STREAMS = {"data": 0, "problem": 1, "solver": 2}
+_STREAMS = {"data": 0, "problem": 1, "solver": 2, "observer": 3}
 
 
 class Plugins:

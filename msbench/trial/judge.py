@@ -54,7 +54,7 @@ class Judge:
 
     def score(self, value: object, steps: int, time: float, cpu_time: float) -> Checkpoint:
         """A checkpoint. Its objective is not finite if the answer is not."""
-        answer, scorer = self._checked(Answer.of(value)), self._scorer
+        answer, scorer = self.checked(value), self._scorer
         objective = float(scorer.objective(answer.w)) if np.isfinite(answer.w).all() else math.nan
         if not math.isfinite(objective):
             return Checkpoint(steps, time, cpu_time, objective)
@@ -74,6 +74,7 @@ class Judge:
         if not scorer.feasible(answer.w):
             metrics.pop("gap", None)
             return Checkpoint(steps, time, cpu_time, objective, self._lower, math.inf, metrics)
+        metrics |= {"excess": objective - self._lower, "null_objective": scorer.null_objective()}
         error = relative_error(objective, self._lower, scorer.null_objective(), scorer.rounding())
         return Checkpoint(steps, time, cpu_time, objective, self._lower, error, metrics)
 
@@ -82,8 +83,9 @@ class Judge:
             return checkpoint.metrics.get("gap", math.inf) <= self._stop.gap
         return checkpoint.error <= self._stop.tol
 
-    def _checked(self, answer: Answer) -> Answer:
-        shape = self._scorer.shape
+    def checked(self, value: object) -> Answer:
+        """What a solver yielded, as a float64 array of the right shape."""
+        answer, shape = Answer.of(value), self._scorer.shape
         w = np.asarray(answer.w) if not isinstance(answer.w, tuple) else None
         if w is None or w.dtype.kind not in "fiub":
             raise BadAnswer(

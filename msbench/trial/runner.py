@@ -22,7 +22,7 @@ from msbench.trial.clock import Clock
 from msbench.trial.instances import Instances, Plugins, Prepared, kind_of, seed_global_generators
 from msbench.trial.judge import BadAnswer, Bound, Judge
 from msbench.trial.outcome import Checkpoint, Outcome, Status
-from msbench.trial.stepping import run_steps, verdict
+from msbench.trial.stepping import observed, run_steps, verdict
 from msbench.trial.watch import Phase, Watch
 
 #: Two, since many solvers yield their start before they compute anything.
@@ -75,6 +75,8 @@ class Runner:
             raise Unsupported(f"stop.gap needs a convex problem, which {trial.problem.name} is not")
 
         is_black_box = self._plugins.resolve(trial.solver).restart is not None
+        if is_black_box and trial.observer:
+            raise Unsupported("a black box has no steps to observe")
         time = self._time_restarts if is_black_box else self._time_steps
         outcome.status = time(trial, prepared, partial(Judge, scorer, stop, bound), outcome)
 
@@ -96,10 +98,14 @@ class Runner:
         for _ in range(2):
             outcome.trace.clear()
             steps, clock = self._start(trial.solver, trial.seed, prepared), self._clock(trial)
+            judge, watched = make_judge(), steps
+            if trial.observer:
+                observer = self._plugins.bind(trial.observer, trial.seed)(prepared.instance)
+                watched = observed(steps, observer, judge, clock)
             self._begin_timing()
             baseline = memory.restart_peak()
             try:
-                status = run_steps(steps, make_judge(), clock, trial.stop.steps, record)
+                status = run_steps(watched, judge, clock, trial.stop.steps, record)
             except BaseException:
                 outcome.time = clock.time
                 raise
@@ -109,6 +115,11 @@ class Runner:
             outcome.time = clock.time if status == "finished" else None
             if not clock.cold or status == "timeout":
                 break
+        if trial.observer and status != "diverged":
+            found = {name: float(value) for name, value in observer.metrics().items()}
+            outcome.trace[-1] = outcome.trace[-1]._replace(
+                metrics=outcome.trace[-1].metrics | found
+            )
         return status
 
     def _time_restarts(

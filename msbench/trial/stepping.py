@@ -22,6 +22,15 @@ _JITTER = 1e-3
 _NOTHING = object()
 
 
+def observed(steps: Iterator[Any], observer: Any, judge: Judge, clock: Clock) -> Iterator[Any]:
+    """The same steps, each of which the observer sees with the clock stopped."""
+    for answer in steps:
+        clock.stop()
+        observer.see(judge.checked(answer))
+        clock.start()
+        yield answer
+
+
 def verdict(judge: Judge, checkpoint: Checkpoint, time_limit: float) -> Status | None:
     """How a run ends at this checkpoint, if it does."""
     if not math.isfinite(checkpoint.objective):

@@ -14,7 +14,7 @@ from msbench_problems.concave import Concave
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Loss
 from msbench_problems.null_model import null_gradient
-from msbench_problems.penalties import L1
+from msbench_problems.penalties import L1, Zero
 from msbench_problems.scoring import CertifiedScorer
 
 C = TypeVar("C", bound=Composite)
@@ -42,6 +42,8 @@ def composite(
 def with_lam(problem: C, lam: float | None, lam_ratio: float | None) -> C:
     """Set lam, or its fraction of the least lam at which the null model is optimal."""
     penalty = problem.penalty
+    if isinstance(penalty, Zero):
+        lam = 0.0
     if lam is None:
         if lam_ratio is None:
             raise InputError("give problem.lam or problem.lam_ratio.")

@@ -9,6 +9,7 @@ import numpy as np
 from msbench_problems import arrays
 from msbench_problems.arrays import EPSILON, Array
 from msbench_problems.composite import Composite
+from msbench_problems.multiclass import Multiclass
 
 
 class Certificate:
@@ -23,11 +24,19 @@ class Certificate:
 
     def bound(self, u: Array) -> float:
         """The bound from an estimate u of the loss's derivative at the optimum."""
-        u = np.clip(u, self._low, self._high)
+        u = self._into_domain(u)
         if self._free is not None and np.isfinite(u).all():
             u = self._orthogonal(u)
         value = self._dual_value(u)
         return value if value > self._trivial else self._trivial
+
+    def _into_domain(self, u: Array) -> Array:
+        return np.clip(u, self._low, self._high)
+
+    def _is_orthogonal(self, u: Array) -> bool:
+        lengths = np.sqrt(arrays.squared_norms(self._free, axis=1))
+        allowed = 100 * EPSILON * lengths * np.linalg.norm(u)
+        return bool(np.all(allowed >= np.abs(self._free.T @ u).T))
 
     def _orthogonal(self, u: Array) -> Array:
         """Project u off the unpenalised columns, then shrink it back into the domain."""
@@ -40,8 +49,7 @@ class Certificate:
         for _ in range(2):  # The second pass removes the rounding error of the first.
             u = u - root * (scaled @ arrays.least_squares(scaled, u / np.where(root > 0, root, 1)))
         u = np.where(one_sided, np.clip(u, _sign_bound(self._low), _sign_bound(self._high)), u)
-        allowed = 100 * EPSILON * np.sqrt(arrays.squared_norms(F, axis=1)) * np.linalg.norm(u)
-        if not np.all(allowed >= np.abs(F.T @ u).T):
+        if not self._is_orthogonal(u):
             return np.zeros(u.shape)
         inside = np.clip(u, self._low, self._high)
         outside = inside != u
@@ -56,6 +64,51 @@ class Certificate:
             shrink = max(1.0, problem.penalty.gauge(v))
             u, penalty_term = u / shrink, problem.lam * problem.penalty.conjugate(v / shrink)
         return 0.0 - float(np.sum(problem.loss.conjugate(u, problem.y))) - penalty_term
+
+
+class MulticlassCertificate(Certificate):
+    """Here u is set by its entries a ≥ 0 off each sample's label, whose own entry is −Σ a."""
+
+    #: The projection solves a dense system of this many unknowns at most.
+    _MAX_UNKNOWNS = 3000
+
+    def _into_domain(self, u: Array) -> Array:
+        a = np.maximum(u, 0.0) * (1 - self._problem.y)
+        return self._complete(a / np.maximum(self._usage(a), 1.0))
+
+    def _orthogonal(self, u: Array) -> Array:
+        Y, (_, classes) = self._problem.y, u.shape
+        if self._free.shape[1] * classes > self._MAX_UNKNOWNS:
+            return np.zeros(u.shape)
+        lengths = np.sqrt(arrays.squared_norms(self._free, axis=1))
+        F = arrays.scaled(self._free, 1 / np.where(lengths > 0, lengths, 1.0), axis=1)
+        a = weights = u * (1 - Y)
+
+        def block(c: int, d: int) -> Array:
+            """How class d's coefficients move column c of F'u."""
+            own = (weights[:, c] + Y[:, c] * weights.sum(axis=1)) * (c == d)
+            row_weights = own - weights[:, c] * Y[:, d] - weights[:, d] * Y[:, c]
+            return arrays.dense(F.T @ arrays.scaled(F, row_weights, axis=0))
+
+        system = np.block([[block(c, d) for d in range(classes)] for c in range(classes)])
+        inverse = np.linalg.pinv(system, hermitian=True, rtol=1e-14)
+        for _ in range(3):  # Each entry moves in proportion to its size, and so keeps its sign.
+            scores = F @ (inverse @ (F.T @ self._complete(a)).T.ravel()).reshape(classes, -1).T
+            a = a - weights * (scores - np.sum(scores * Y, axis=1, keepdims=True))
+        a = np.maximum(a, 0.0)
+        u = self._complete(a / max(1.0, self._usage(a).max()))
+        return u if self._is_orthogonal(u) else np.zeros(u.shape)
+
+    def _usage(self, a: Array) -> Array:
+        return self._problem.loss_as(Multiclass).usage(a)
+
+    def _complete(self, a: Array) -> Array:
+        return a - self._problem.y * a.sum(axis=1, keepdims=True)
+
+
+def certificate_of(problem: Composite) -> Certificate:
+    is_multiclass = isinstance(problem.loss, Multiclass)
+    return (MulticlassCertificate if is_multiclass else Certificate)(problem)
 
 
 def _sign_bound(bound: Array) -> Array:

@@ -72,6 +72,11 @@ class Composite:
         if not self.loss.differentiable:
             raise Unsupported(f"the {type(self.loss).__name__} loss has no gradient")
 
+    def require_one_target(self) -> None:
+        """Decline the problem unless w is a vector."""
+        if self.y.ndim > 1:
+            raise Unsupported("takes one target, not a matrix")
+
     def require_convexity(self) -> None:
         """Decline the problem unless its penalty is convex."""
         if not self.penalty.convex:

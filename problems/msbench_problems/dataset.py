@@ -81,6 +81,27 @@ class Dataset:
             )
         return self._recoded(lambda y: np.where(y == classes[1], 1.0, -1.0))
 
+    def for_many_classes(self) -> "Dataset":
+        """A column of zeros and ones for each class, in sorted order."""
+        self._check_one_target()
+        data = self.for_two_classes() if self.latent else self
+        classes = data._classes()
+        if len(classes) > max(20, len(self.y) / 2):
+            raise InputError(
+                f"the target has {len(classes)} values in {len(self.y)} rows: too many classes."
+            )
+        return data._recoded(lambda y: 1.0 * (y[:, None] == classes))
+
+    def for_counts(self) -> "Dataset":
+        """Targets that are not negative. A latent score becomes the count ⌊exp(y / deviation)⌋."""
+        data = self.for_regression()
+        if self.latent:
+            return data._recoded(lambda y: np.floor(np.exp(y / (data.y.std() or 1.0))))
+        if data.y.min() < 0:
+            row = int(np.argmax(data.y < 0))
+            raise InputError(f"counts cannot be negative, but row {row + 1} has {data.y[row]:g}.")
+        return data
+
     def _classes(self) -> Array:
         classes = np.unique(self.y)
         if len(classes) == 1:

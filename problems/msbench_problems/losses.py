@@ -4,9 +4,12 @@ Each formula serves NumPy arrays, for the scorer, and scalars, for numba kernels
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy
 
 from msbench.jit import Struct
 
@@ -14,8 +17,7 @@ from msbench.jit import Struct
 class Loss(Struct):
     """A loss that is convex in z. The objective sums it over the samples."""
 
-    #: Whether y is −1 or +1. A solver's dual point is then alpha = −y·u, and otherwise −u,
-    #: where u is the loss's derivative at the optimum.
+    #: Whether y is −1 or +1.
     classifies: ClassVar[bool] = False
     differentiable: ClassVar[bool] = True
     #: Whether the curvature is constant.
@@ -43,6 +45,19 @@ class Loss(Struct):
     def domain(self, y: Any) -> tuple[Any, Any]:
         """The least and the largest u at which the conjugate is finite. They enclose 0."""
         return -math.inf, math.inf
+
+    def dual_signs(self, y: Any) -> Any:
+        """A solver's dual point is these times u, the derivative at the optimum."""
+        return -y if self.classifies else -1.0
+
+    def hessian(self, z: Any, y: Any) -> Callable[[Any], Any]:
+        """The map from a change in z to the change in the derivative."""
+        return partial(np.multiply, self.curvature(z, y))
+
+    def derivative_at(self, z: Any, y: Any, i: int) -> None:
+        """In a kernel, replace sample i's predictions z by the derivative; y has a column each."""
+        for c in range(len(z)):
+            z[c] = self.derivative(z[c], y[i, c])
 
 
 class PiecewiseQuadratic(Loss):
@@ -118,6 +133,67 @@ class SquaredHinge(PiecewiseQuadratic):
         return np.minimum(0.0, -math.inf * y), np.maximum(0.0, -math.inf * y)
 
 
+class Insensitive(PiecewiseQuadratic):
+    """C · max(0, |z − y| − epsilon)."""
+
+    C: float
+    epsilon: float
+    differentiable: ClassVar[bool] = False
+
+    def value(self, z: Any, y: Any) -> Any:
+        return self.C * np.maximum(0.0, np.abs(z - y) - self.epsilon)
+
+    def derivative(self, z: Any, y: Any) -> Any:
+        return self.C * np.sign(z - y) * (np.abs(z - y) > self.epsilon)
+
+    def kink(self) -> float:
+        return self.epsilon
+
+    def domain(self, y: Any) -> tuple[Any, Any]:
+        return -self.C, self.C
+
+
+class SquaredInsensitive(PiecewiseQuadratic):
+    """C · max(0, |z − y| − epsilon)²."""
+
+    C: float
+    epsilon: float
+
+    def value(self, z: Any, y: Any) -> Any:
+        return self.C * np.maximum(0.0, np.abs(z - y) - self.epsilon) ** 2
+
+    def derivative(self, z: Any, y: Any) -> Any:
+        return 2 * self.C * np.sign(z - y) * np.maximum(0.0, np.abs(z - y) - self.epsilon)
+
+    def curvature(self, z: Any, y: Any) -> Any:
+        return 2 * self.C * (np.abs(z - y) >= self.epsilon)
+
+    def kink(self) -> float:
+        return self.epsilon
+
+    def softness(self) -> float:
+        return 1 / (2 * self.C)
+
+
+class Poisson(Loss):
+    """exp(z) − y·z, for counts y."""
+
+    def value(self, z: Any, y: Any) -> Any:
+        return np.exp(z) - y * z
+
+    def derivative(self, z: Any, y: Any) -> Any:
+        return np.exp(z) - y
+
+    def curvature(self, z: Any, y: Any) -> Any:
+        return np.exp(z)
+
+    def conjugate(self, u: Any, y: Any) -> Any:
+        return scipy.special.xlogy(u + y, u + y) - (u + y)
+
+    def domain(self, y: Any) -> tuple[Any, Any]:
+        return -y, math.inf
+
+
 class Logistic(Loss):
     """log(1 + exp(−y·z))."""
 
@@ -137,9 +213,7 @@ class Logistic(Loss):
         return 0.25
 
     def conjugate(self, u: Any, y: Any) -> Any:
-        from scipy.special import xlog1py, xlogy
-
-        return xlogy(-y * u, -y * u) + xlog1py(1 + y * u, y * u)
+        return scipy.special.xlogy(-y * u, -y * u) + scipy.special.xlog1py(1 + y * u, y * u)
 
     def domain(self, y: Any) -> tuple[Any, Any]:
         return np.minimum(0.0, -y), np.maximum(0.0, -y)

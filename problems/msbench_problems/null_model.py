@@ -5,12 +5,15 @@ import numpy as np
 from msbench_problems import arrays
 from msbench_problems.arrays import EPSILON, Array, Matrix
 from msbench_problems.composite import Composite
+from msbench_problems.multiclass import Softmax
 
 
 def null_model(problem: Composite) -> Array:
     w = np.zeros(problem.shape)
     free = np.flatnonzero(problem.penalty.weights == 0)
-    if len(free) and problem.loss.differentiable:
+    if len(free) and isinstance(problem.loss, Softmax):
+        w[free] = np.log(problem.y.mean(axis=0))  # Its one free coordinate is the intercept.
+    elif len(free) and problem.loss.differentiable:
         w[free] = _newton(problem, problem.X[:, free])
     elif len(free):
         [index] = free  # Losses with kinks come with no free coordinate but the intercept.

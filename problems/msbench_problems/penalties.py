@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from msbench import plugin
+from msbench import Unsupported, plugin
 from msbench.jit import Struct, kernel
 from msbench_problems.arrays import Array
 
@@ -28,6 +28,9 @@ class Penalty(Struct):
     def prox(self, w: Array, step: float) -> Array:
         """A minimiser over x of ‖x − w‖²/2 + step · value(x)."""
         raise NotImplementedError
+
+    def subgradient(self, w: Array) -> Array:
+        raise Unsupported(f"the {type(self).__name__} penalty has no subgradient")
 
     def violation(self, w: Array, gradient: Array, lam: float) -> float:
         """The largest distance from −gradient to the subdifferential of lam · value, by feature."""
@@ -63,6 +66,21 @@ class Separable(Penalty):
         """The proximal map for one coefficient of feature j."""
         step *= self.weights[j]
         return math.copysign(self.shrink(abs(value), step), value) if step > 0 else value
+
+    def prox_repeated(self, j: int, value: float, shift: float, step: float, count: int) -> float:
+        """`count` times over, subtract `shift` and apply `prox_one`. Lazy updates need this."""
+        for _ in range(count):
+            previous, value = value, self.prox_one(j, value - shift, step)
+            if value == previous:
+                break
+        return value
+
+    def flow(self, j: int, value: float, time: float) -> float:
+        """Where gradient flow on the penalty alone takes a coefficient. Times add up."""
+        return self.prox_one(j, value, time)
+
+    def subgradient(self, w: Array) -> Array:
+        return ((np.sign(w) * self.slope(np.abs(w))).T * self.weights).T
 
     def value(self, w: Array) -> float:
         return float(np.sum(self.weights @ self.g(np.abs(w))))
@@ -106,6 +124,20 @@ class L1(Separable):
     def shrink(self, u: float, step: float) -> float:
         return max(u - step, 0.0)
 
+    def prox_repeated(self, j: int, value: float, shift: float, step: float, count: int) -> float:
+        # On either side of 0 the moves are all equal, so only those that reach 0 need care.
+        while count > 0:
+            side = math.copysign(1.0, value)
+            speed = side * shift + step * self.weights[j]
+            steady = count if speed <= 0 else int(min(abs(value) / speed, count))
+            if value != 0 and steady > 0:
+                value, count = value - side * speed * steady, count - steady
+                continue
+            previous, value, count = value, self.prox_one(j, value - shift, step), count - 1
+            if value == previous:
+                break
+        return value
+
     def gauge(self, v: Array) -> float:
         return float(np.abs(self._per_weight(v)).max(initial=0.0))
 
@@ -123,11 +155,32 @@ class L2(Separable):
     def shrink(self, u: float, step: float) -> float:
         return u / (1 + step)
 
+    def prox_repeated(self, j: int, value: float, shift: float, step: float, count: int) -> float:
+        step *= self.weights[j]
+        if step == 0:
+            return value - count * shift
+        lost = -math.expm1(-count * math.log1p(step))
+        return value - lost * (value + shift / step)
+
+    def flow(self, j: int, value: float, time: float) -> float:
+        time *= self.weights[j]
+        return value * (1 - time * (1 - time / 2) if time < 1e-5 else math.exp(-time))
+
     def gauge(self, v: Array) -> float:
         return 0.0
 
     def conjugate(self, v: Array) -> float:
         return 0.5 * float(np.vdot(v[self.weights > 0], self._per_weight(v)))
+
+
+class Zero(L2):
+    """No penalty: that of a problem whose lam is 0."""
+
+
+@penalty
+def none(weights: Array) -> Zero:
+    """No penalty. `lam` is ignored."""
+    return Zero(weights)
 
 
 @penalty
@@ -150,10 +203,13 @@ class GroupL1(Penalty):
         kept = np.maximum(norms - step * self.weights, 0.0) / np.where(norms > 0, norms, 1.0)
         return (w.T * kept).T
 
+    def subgradient(self, w: Array) -> Array:
+        norms = self.norms(w)
+        return (w.T * self.weights / np.where(norms > 0, norms, 1.0)).T
+
     def violation(self, w: Array, gradient: Array, lam: float) -> float:
-        norms, strength = self.norms(w), lam * self.weights
-        pull = (w.T * strength / np.where(norms > 0, norms, 1.0)).T
-        return float(np.max(self.norms(gradient + pull) - strength * (norms == 0), initial=0.0))
+        slack = lam * self.weights * (self.norms(w) == 0)
+        return float(np.max(self.norms(gradient + lam * self.subgradient(w)) - slack, initial=0.0))
 
     def gauge(self, v: Array) -> float:
         penalised = self.weights > 0

@@ -8,9 +8,11 @@ import numpy as np
 from msbench import Answer, ConvexScorer, Scorer
 from msbench_problems import arrays
 from msbench_problems.arrays import EPSILON, Array
-from msbench_problems.certificate import Certificate
+from msbench_problems.certificate import Certificate, certificate_of
 from msbench_problems.composite import Composite
 from msbench_problems.dataset import Dataset
+from msbench_problems.losses import Poisson
+from msbench_problems.multiclass import Multiclass
 from msbench_problems.null_model import gradient_scale, null_model
 from msbench_problems.penalties import Separable
 
@@ -26,6 +28,7 @@ class ModelScorer(Scorer):
         self._target_size = float(np.linalg.norm(problem.y))
         self.problem = replace(problem, y=problem.y - self._offset) if shifts else problem
         self.shape, self._unshifted = problem.shape, problem
+        self._features = data.X.shape[1]
         self._truth, self._test = data.w_true, (data.X_test, data.y_test)
 
     def objective(self, w: Array) -> float:
@@ -36,15 +39,22 @@ class ModelScorer(Scorer):
         return w if self._offset is None else np.concatenate([w[:-1], [w[-1] - self._offset]])
 
     def metrics(self, w: Array) -> dict[str, float]:
-        coefficients, offset = (w[:-1], w[-1]) if self.problem.intercept else (w, 0.0)
+        coefficients, offset = (w[:-1], w[-1]) if len(w) > self._features else (w, 0.0)
         found: dict[str, float] = {"nonzeros": int(np.count_nonzero(coefficients))}
+        if w.ndim > 1:
+            found["features"] = int(np.count_nonzero(coefficients.any(axis=1)))
         if self._truth is not None and self._truth.shape == coefficients.shape:
             found["distance"] = float(np.linalg.norm(coefficients - self._truth))
             found["support_recovered"] = np.array_equal(coefficients != 0, self._truth != 0)
         X, y = self._test
         if X is not None:
             z = X @ coefficients + offset
-            wrong = (z > 0) != (y > 0) if self.problem.loss.classifies else (z - y) ** 2
+            if isinstance(self.problem.loss, Multiclass):
+                wrong = z.argmax(axis=1) != y.argmax(axis=1)
+            elif isinstance(self.problem.loss, Poisson):
+                wrong = (np.exp(z) - y) ** 2
+            else:
+                wrong = (z > 0) != (y > 0) if self.problem.loss.classifies else (z - y) ** 2
             found["test_error"] = float(np.mean(wrong))
         return found
 
@@ -106,7 +116,7 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
             dual = np.asarray(answer.dual, dtype=np.float64)
             if dual.shape != problem.y.shape:
                 raise ValueError(f"the dual point has shape {dual.shape}, not {problem.y.shape}")
-            u = -dual * problem.y if problem.loss.classifies else -dual
+            u = dual * problem.loss.dual_signs(problem.y)
         return self._certificate.bound(u)
 
     def null_objective(self) -> float:
@@ -117,7 +127,7 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
 
     @cached_property
     def _certificate(self) -> Certificate:
-        return Certificate(self.problem)
+        return certificate_of(self.problem)
 
     @cached_property
     def _null(self) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from msbench import Unsupported, solver
+from msbench import solver
 from msbench.jit import Struct, kernel
 from msbench_problems import Composite, Loss, arrays
 from msbench_problems.arrays import Array
@@ -31,8 +31,7 @@ class _Blocks(Struct):
 def block_cd(problem: Composite) -> Iterator[Array]:
     """Block coordinate descent over the groups. A step is one sweep, and more over those in use."""
     penalty, smoothness = problem.penalty_as(GroupL1), problem.require_smoothness()
-    if problem.y.ndim > 1:
-        raise Unsupported("takes one target")
+    problem.require_one_target()
     problem, restore = centred(problem)
     members = np.argsort(penalty.groups, kind="stable")
     starts = np.append(0, np.cumsum(np.bincount(penalty.groups)))

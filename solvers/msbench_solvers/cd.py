@@ -1,6 +1,7 @@
-"""Cyclic proximal coordinate descent (Friedman, Hastie, Höfling and Tibshirani, 2007)."""
+"""Proximal coordinate descent (Friedman, Hastie, Höfling and Tibshirani, 2007; Nesterov, 2012)."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 
@@ -14,9 +15,15 @@ from msbench_solvers.kernels.lines import Lines, columns
 
 
 @solver(layout="columns")
-def cd(problem: Composite) -> Iterator[Array]:
-    """Coordinate descent over every feature, in order. A step is one sweep."""
+def cd(
+    problem: Composite,
+    rng: np.random.Generator,
+    constant: Literal["exact", "L_c", "L_f"] = "exact",
+    sampling: Literal["cyclic", "uniform", "lipschitz"] = "cyclic",
+) -> Iterator[Array]:
+    """Coordinate descent, with each coordinate's own constant, their largest, or the gradient's."""
     penalty, smoothness = problem.penalty_as(Separable), problem.require_smoothness()
+    problem.require_one_target()
     problem, restore = centred(problem)
     lines, w = columns(problem.X), problem.start()
     z = problem.predict(w) if w.any() else np.zeros(len(problem.y))
@@ -24,24 +31,29 @@ def cd(problem: Composite) -> Iterator[Array]:
     curvatures = np.empty(len(w))
     products.squared_norms(lines, curvatures)
     curvatures *= smoothness
+    chances = curvatures / curvatures.sum() if curvatures.any() else None
+    if constant != "exact":
+        curvatures[:] = curvatures.max() if constant == "L_c" else problem.lipschitz()
+    order, objective = np.arange(len(w)), (problem.y, problem.loss, penalty, problem.lam)
     while True:
-        _sweep(lines, problem.y, problem.loss, penalty, problem.lam, curvatures, w, z, derivative)
+        if sampling != "cyclic":
+            order = rng.choice(len(w), len(w), p=chances if sampling == "lipschitz" else None)
+        _sweep(lines, objective, order, curvatures, w, z, derivative)
         yield restore(w)
 
 
 @kernel
 def _sweep(
     X: Lines,
-    y: Array,
-    loss: Loss,
-    penalty: Separable,
-    lam: float,
+    objective: tuple[Array, Loss, Separable, float],
+    order: Array,
     curvatures: Array,
     w: Array,
     z: Array,
     derivative: Array,
 ) -> None:
-    for j in range(len(w)):
+    y, loss, penalty, lam = objective
+    for j in order:
         if curvatures[j] == 0:
             continue
         step = 1 / curvatures[j]

@@ -5,15 +5,17 @@ w = −X'u / lam. An intercept adds the constraint Σ u = 0, met by the method o
 """
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 
-from msbench import Answer, Unsupported, solver
+from msbench import Answer, solver
 from msbench.jit import Struct, kernel, prefetch
 from msbench_problems import Composite, arrays
 from msbench_problems.arrays import Array
 from msbench_problems.losses import PiecewiseQuadratic
-from msbench_problems.penalties import L2
+from msbench_problems.multiclass import SumHinge
+from msbench_solvers._dual import require_plain_ridge, sum_hinge_sweeps
 from msbench_solvers.kernels import products
 from msbench_solvers.kernels.centring import centred
 from msbench_solvers.kernels.lines import Lines, rows
@@ -39,13 +41,17 @@ class _Dual(Struct):
 
 @solver(layout="rows")
 def dual_cd(
-    problem: Composite, rng: np.random.Generator, shrinking: bool = True
+    problem: Composite,
+    rng: np.random.Generator,
+    order: Literal["shuffled", "cyclic"] = "shuffled",
+    shrinking: bool = True,
 ) -> Iterator[Answer]:
-    """Coordinate descent on the dual, in random order. A step makes about n visits."""
+    """Coordinate descent on the dual. A step makes about n visits."""
+    require_plain_ridge(problem)
+    if isinstance(problem.loss, SumHinge):
+        yield from sum_hinge_sweeps(problem, rng if order == "shuffled" else None)
     loss = problem.loss_as(PiecewiseQuadratic)
-    weights = problem.penalty_as(L2).weights[: -1 if problem.intercept else None]
-    if problem.lam == 0 or np.any(weights != 1):
-        raise Unsupported("needs the same positive penalty on every feature")
+    problem.require_one_target()
     problem, restore = centred(problem)
     X, unit = _with_balanced_intercept(problem.X) if problem.intercept else (problem.X, 0.0)
     n, lines = X.shape[0], rows(X)
@@ -55,11 +61,11 @@ def dual_cd(
     samples[:, 2] = 1 / np.maximum(norms / problem.lam + loss.softness(), 1e-200)
     dual = _Dual(lines, loss, problem.lam, samples, np.zeros(X.shape[1]), unit)
 
-    order, state = np.arange(n, dtype=np.uint32), seed_from(rng)
-    sign = -problem.y if loss.classifies else -1.0
+    queue, state = np.arange(n, dtype=np.uint32), seed_from(rng)
+    sign, switches = loss.dual_signs(problem.y), (order == "shuffled", shrinking)
     progress = n, np.inf, 0.0
     while True:
-        progress = _sweeps(dual, order, state, progress, shrinking)
+        progress = _sweeps(dual, queue, state, progress, switches)
         w = restore(np.append(dual.w[:-1], unit * dual.w[-1])) if unit else dual.w
         yield Answer(w, sign * samples[:, 0])
 
@@ -74,13 +80,19 @@ def _with_balanced_intercept(X: arrays.Matrix) -> tuple[arrays.Matrix, float]:
 
 @kernel
 def _sweeps(
-    dual: _Dual, order: Array, state: Array, progress: tuple[int, float, float], shrinking: bool
+    dual: _Dual,
+    order: Array,
+    state: Array,
+    progress: tuple[int, float, float],
+    switches: tuple[bool, bool],
 ) -> tuple[int, float, float]:
     """Sweeps worth n visits. `progress` is the active count, the threshold and the goal."""
     (active, threshold, goal), n, visits = progress, len(order), 0
+    shuffled, shrinking = switches
     while visits < n:
         full, visits = active == n, visits + active + 10
-        shuffle(order, active, state)
+        if shuffled:
+            shuffle(order, active, state)
         active, violation = _sweep(dual, order, active, threshold)
         if dual.unit:
             imbalance = 0.0
@@ -94,6 +106,8 @@ def _sweeps(
             threshold = _SHRINK * violation
         if violation <= goal or active == 0:
             active = n
+            for i in range(0 if shuffled else n):
+                order[i] = i
     return active, threshold, goal
 
 

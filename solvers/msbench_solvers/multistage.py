@@ -41,8 +41,7 @@ def multistage(
     problem.require_gradient()
     tolerance = accuracy * gradient_scale(problem)
     w, v = problem.start(), np.ones(problem.shape[0])
-    if w.ndim > 1:
-        raise Unsupported("takes one target")
+    problem.require_one_target()
     for stage in islice(count(), stages):
         # Stage q = 2 has the penalty Σ v w², and L2 is half of that.
         convex = L1(penalty.weights * v) if q == 1 else L2(2 * penalty.weights * v)

@@ -25,6 +25,7 @@ def working_set(problem: Composite) -> Iterator[Array]:
     """Accelerated coordinate descent on the features that violate optimality most."""
     penalty = problem.penalty_as(Separable)
     problem.require_gradient()
+    problem.require_one_target()
     problem, restore = shifted(problem)
     X, y, loss = columns(problem.X), problem.y, problem.loss
     w, z = problem.start(), np.zeros(len(y))

@@ -119,7 +119,7 @@ def test_first_calls_and_late_compilation_are_on_no_clock():
         import time
         import numba
         from msbench import solver
-        from msbench_solvers.cd import cd
+        from msbench_solvers.fista import fista
 
         called = []
 
@@ -127,7 +127,7 @@ def test_first_calls_and_late_compilation_are_on_no_clock():
         def sleepy(problem):
             if not called:
                 called.append(time.sleep(1))
-            yield from cd(problem)
+            yield from fista(problem)
 
         def slowly_typed():
             pass
@@ -145,7 +145,7 @@ def test_first_calls_and_late_compilation_are_on_no_clock():
         def late(problem):
             yield from [problem.start()] * 5
             late_kernel()
-            yield from cd(problem)
+            yield from fista(problem)
     """,
     )
     chosen = ("plugins=[cold.py]", "solver=sleepy,late", "seed=range(4)", "stop.time=0.9")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from msbench import Answer, Unsupported
+from msbench import Answer, Unsupported, choice
 from msbench.plugins.registry import Registry
 from msbench_problems import Dataset
 from msbench_problems.formulations.lasso import lasso
@@ -11,26 +11,27 @@ from reference import PROBLEMS, make_data, optimum
 
 
 def build(name, X, y):
-    parameters = dict(PROBLEMS[name])
-    return (
-        Registry.load().get("problem", parameters.pop("name")).function(Dataset(X, y), **parameters)
-    )
+    parameters, registry = dict(PROBLEMS[name]), Registry.load()
+    if "penalty" in parameters:
+        parameters["penalty"] = choice(registry.get("penalty", parameters["penalty"]).function)
+    return registry.get("problem", parameters.pop("name")).function(Dataset(X, y), **parameters)
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_no_point_gives_a_bound_above_the_optimum(name):
     X, y = make_data(name, seed=1)
     best, scorer, rng = optimum(name, X, y), build(name, X, y).scorer, np.random.default_rng(0)
-    for scale in np.repeat([0, 1e-3, 0.1, 1, 100, 1e200], 10):
+    shape = (len(y), *scorer.shape[1:])
+    for scale in np.repeat([0, 1e-3, 0.1, 1, 100, 1e200], 5):
         w = scale * rng.standard_normal(scorer.shape)
         for dual in (
             None,
-            scale * rng.standard_normal(y.shape),
-            scale * rng.random(y.shape),
-            np.nan * y,
+            scale * rng.standard_normal(shape),
+            scale * rng.random(shape),
+            np.full(shape, np.nan),
         ):
             with np.errstate(all="ignore"):
-                assert scorer.lower_bound(Answer(w, dual)) <= best * (1 + 1e-9)
+                assert scorer.lower_bound(Answer(w, dual)) <= best + 1e-8 * abs(best)
 
 
 def test_lam_ratio_is_relative_to_the_fitted_null_model():

@@ -4,9 +4,17 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from msbench_problems import concave, losses, penalties
+from msbench_problems import concave, losses, multiclass, penalties
 
-LOSSES = [losses.Squared(), losses.Hinge(0.7), losses.SquaredHinge(0.7), losses.Logistic()]
+LOSSES = [
+    losses.Squared(),
+    losses.Hinge(0.7),
+    losses.SquaredHinge(0.7),
+    losses.Logistic(),
+    losses.Poisson(),
+    losses.Insensitive(0.7, 0.3),
+    losses.SquaredInsensitive(0.7, 0.3),
+]
 WEIGHTS = np.array([0.0, 0.5, 1.0, 3.0])
 CONCAVE = [
     cls(WEIGHTS, 0.8)
@@ -103,3 +111,31 @@ def test_group_and_simplex_prox_against_cvxpy():
     objective = cp.sum_squares(x - point) / 2 + 0.5 * simplex.weights @ x
     cp.Problem(cp.Minimize(objective), [x >= 0, cp.sum(x) == 1]).solve(cp.CLARABEL)
     np.testing.assert_allclose(simplex.prox(point, 0.5), x.value, atol=1e-6)
+
+
+@pytest.mark.parametrize("loss", [multiclass.Softmax(), multiclass.SumHinge()], ids=label)
+def test_multiclass_losses(loss):
+    rng = np.random.default_rng(0)
+    z, change = rng.standard_normal((2, 50, 4))
+    y = np.eye(4)[rng.integers(4, size=50)]
+    u, h = loss.derivative(z, y), 1e-6
+    rise = np.sum(loss.value(z + h * change, y) - loss.value(z - h * change, y)) / (2 * h)
+    assert np.vdot(u, change) == pytest.approx(rise)
+    assert np.sum(loss.value(z, y)) + np.sum(loss.conjugate(u, y)) == pytest.approx(np.vdot(u, z))
+    row = z[7].copy()
+    loss.derivative_at(row, y, 7)
+    np.testing.assert_allclose(row, u[7])
+    if loss.differentiable:
+        bend = (loss.derivative(z + h * change, y) - loss.derivative(z - h * change, y)) / (2 * h)
+        np.testing.assert_allclose(loss.hessian(z, y)(change), bend, atol=1e-8)
+        assert np.isfinite(loss.value(1e4 * z, y)).all()
+
+
+@pytest.mark.parametrize("penalty", PENALTIES[:2], ids=label)
+def test_repeated_prox_in_closed_form(penalty):
+    rng = np.random.default_rng(0)
+    for _ in range(500):
+        value, shift = rng.standard_normal(2) * [rng.integers(2), 0.1]
+        arguments = rng.integers(4), value, shift, rng.random() / 10, rng.integers(60)
+        slow = penalties.Separable.prox_repeated(penalty, *arguments)
+        assert penalty.prox_repeated(*arguments) == pytest.approx(slow, abs=1e-12)

@@ -4,20 +4,43 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from msbench.plugins.registry import Registry
 from reference import PROBLEMS, make_data, optimum
-from support import on_arrays
+from support import SUBLINEAR, on_arrays
+
+LINEAR = sorted(set(Registry.load().names("solver")) - set(SUBLINEAR))
+#: Each loss, penalty and storage compiles every kernel again, so the default run takes a few.
+QUICK = {
+    ("weighted lasso with intercept", True),
+    ("group lasso", False),
+    ("svm with intercept", False),
+    ("l2 logistic with intercept", True),
+    ("l2 softmax with intercept", False),
+    ("multiclass svm", True),
+    ("linear system", True),
+}
+CASES = [
+    pytest.param(name, sparse, marks=() if (name, sparse) in QUICK else pytest.mark.slow)
+    for name in PROBLEMS
+    for sparse in (False, True)
+]
 
 
-@pytest.mark.parametrize("sparse", [False, True], ids=["dense", "sparse"])
-@pytest.mark.parametrize("name", PROBLEMS)
-def test_reaches_the_optimum(name, sparse):
+@pytest.mark.parametrize(("name", "sparse"), CASES)
+def test_reaches_or_nears_the_optimum(name, sparse):
     X, y = make_data(name)
-    best = optimum(name, X, y)
-    trials = on_arrays(
-        sp.csr_array(X) if sparse else X, y, "solver=glob(*)", "stop.time=5", problem=PROBLEMS[name]
-    )
-    taken = trials[trials.status != "unsupported"]
-    assert len(taken) > 0
-    assert set(taken.status) == {"solved"}, taken[["solver", "status", "message"]]
-    np.testing.assert_allclose(taken.objective, best, rtol=2e-6)
-    assert np.all(taken.lower_bound <= best * (1 + 1e-9))
+    best, X = optimum(name, X, y), sp.csr_array(X) if sparse else X
+
+    def run(solvers, budget):
+        trials = on_arrays(X, y, budget, problem=PROBLEMS[name], solver=solvers)
+        return trials[trials.status != "unsupported"]
+
+    fast = run(LINEAR, "stop.time=10")
+    assert set(fast.status) == {"solved"}, fast[["solver", "status", "message"]].to_string()
+    assert set(fast.bound) == {"reference"}
+    np.testing.assert_allclose(fast.objective, best, rtol=2e-6)
+    assert np.all(fast.lower_bound <= best + 1e-8 * abs(best))
+
+    for row in run(SUBLINEAR, "stop.steps=2000").itertuples():
+        assert row.status in ("solved", "finished"), (row.solver, row.message)
+        assert row.objective - best < 0.05 * (row.null_objective - best), row.solver

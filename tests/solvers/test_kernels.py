@@ -44,7 +44,7 @@ def test_cd_follows_the_textbook_update():
     rng = np.random.default_rng(1)
     X, y, lam = rng.standard_normal((20, 8)), rng.standard_normal(20), 1.5
     w = np.zeros(8)
-    for found in islice(cd(lasso(Dataset(X, y), lam=lam).view), 5):
+    for found in islice(cd(lasso(Dataset(X, y), lam=lam).view, rng), 5):
         for j in range(8):
             pull = X[:, j] @ (y - X @ w + X[:, j] * w[j])
             w[j] = np.sign(pull) * max(abs(pull) - lam, 0) / (X[:, j] @ X[:, j])

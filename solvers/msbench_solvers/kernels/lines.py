@@ -3,7 +3,7 @@
 A kernel that is written over `Lines` is compiled for each storage, at no cost in speed.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +16,7 @@ class DenseLines(Struct):
     """Line j is `values[j]`."""
 
     values: Array
+    dense: ClassVar[bool] = True
 
     def size(self, j: int) -> int:
         """How many entries line j stores."""
@@ -60,6 +61,7 @@ class SparseLines(Struct):
     values: Array
     indices: Array
     starts: Array
+    dense: ClassVar[bool] = False
 
     def size(self, j: int) -> int:
         return int(np.int64(self.starts[j + 1]) - np.int64(self.starts[j]))

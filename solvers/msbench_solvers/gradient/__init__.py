@@ -1,0 +1,1 @@
+"""Methods that use the full gradient of the whole objective."""

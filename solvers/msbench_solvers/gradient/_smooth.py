@@ -1,0 +1,55 @@
+"""A composite whose penalty is quadratic, as one smooth function."""
+
+import numpy as np
+
+from msbench_problems import Composite
+from msbench_problems.arrays import Array
+from msbench_problems.penalties import L2
+from msbench_solvers.kernels.centring import centred
+
+
+class Smooth:
+    """A current point w, with z = Xw, its value and its gradient."""
+
+    def __init__(self, problem: Composite) -> None:
+        weights = problem.penalty_as(L2).weights
+        problem.require_gradient()
+        self.problem, self._restore = centred(problem)
+        #: The penalty's second derivative, shaped to multiply w.
+        self.ridge = (problem.lam * weights).reshape(-1, *[1] * (problem.y.ndim - 1))
+        w = self.problem.start()
+        z = self.problem.predict(w) if w.any() else np.zeros(problem.y.shape)
+        self.move_to(w, z, self.value_at(w, z))
+
+    def answer(self) -> Array:
+        return self._restore(self.w)
+
+    def lipschitz(self) -> float:
+        return self.problem.lipschitz() + self.ridge.max()
+
+    def value_at(self, w: Array, z: Array) -> float:
+        losses = self.problem.loss.value(z, self.problem.y)
+        return float(np.sum(losses) + np.vdot(w, self.ridge * w) / 2)
+
+    def move_to(self, w: Array, z: Array, value: float) -> None:
+        problem = self.problem
+        self.w, self.z, self.value = w, z, value
+        self.gradient = problem.X.T @ problem.loss.derivative(z, problem.y) + self.ridge * w
+
+    def step(self, direction: Array) -> None:
+        w, z = self.w + direction, self.z + self.problem.X @ direction
+        self.move_to(w, z, self.value_at(w, z))
+
+    def search(self, direction: Array, change: Array, length: float, fraction: float) -> float:
+        """Halve `length` until the value drops by `fraction` of what the slope promises, and move.
+
+        `change` is X times the direction. Returns the length, which is 0 if none will do.
+        """
+        slope, noise = np.vdot(self.gradient, direction), 4e-16 * abs(self.value)
+        for _ in range(200 if slope < 0 else 0):
+            w, z = self.w + length * direction, self.z + length * change
+            if (value := self.value_at(w, z)) <= self.value + fraction * length * slope + noise:
+                self.move_to(w, z, value)
+                return length
+            length /= 2
+        return 0.0

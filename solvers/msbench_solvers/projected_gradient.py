@@ -1,0 +1,39 @@
+"""Projected gradient (Goldstein, 1964; Levitin and Polyak, 1966), on a dual or a linear system."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from msbench import Answer, Unsupported, solver
+from msbench_problems import Composite, arrays
+from msbench_problems.losses import PiecewiseQuadratic
+from msbench_problems.views import LinearSystem
+from msbench_solvers._dual import require_plain_ridge
+
+
+@solver
+def projected_gradient(problem: Composite | LinearSystem) -> Iterator[Answer]:
+    """Steps of 1/L on the dual of an SVM, projected on its box. A linear system has no box."""
+    return _on_system(problem) if isinstance(problem, LinearSystem) else _on_dual(problem)
+
+
+def _on_system(problem: LinearSystem) -> Iterator[Answer]:
+    w, step = problem.start(), 1 / problem.lipschitz()
+    while True:
+        w = w - step * problem.gradient(w)
+        yield Answer(w)
+
+
+def _on_dual(problem: Composite) -> Iterator[Answer]:
+    loss = problem.loss_as(PiecewiseQuadratic)
+    require_plain_ridge(problem)
+    if problem.intercept:
+        raise Unsupported("an intercept makes the dual's feasible set more than a box")
+    X, y, (low, high) = problem.X, problem.y, loss.domain(problem.y)
+    step = 1 / (arrays.squared_spectral_norm(X) / problem.lam + loss.softness() or 1.0)
+    u, w = np.zeros(y.shape), np.zeros(problem.shape)
+    while True:
+        u = u - step * (y + loss.softness() * u - X @ w)
+        u = np.clip(u - np.clip(u, -step * loss.kink(), step * loss.kink()), low, high)
+        w = -(X.T @ u) / problem.lam
+        yield Answer(w, loss.dual_signs(y) * u)

@@ -1,0 +1,104 @@
+"""The experiments and rates of assignment 2 of UBC's course CPSC 540.
+
+The published figures belong to the course's own data, which the generators only mimic. The accepted
+ranges come from an independent implementation on the generators' designs. They are widened by 0.04
+for test errors, 2% for the optimum, and 25% for counts and excesses.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from msbench import Claim, Estimate, Results, study
+from msbench_studies._select import Frame, at_step, paired, values, where
+
+#: For each penalty: test error, nonzeros and features used.
+_SOFTMAX = {
+    "none": ((0.26, 0.30), (500, 500), (100, 100)),
+    "l2": ((0.26, 0.29), (500, 500), (100, 100)),
+    "l1": ((0.12, 0.15), (39, 55), (18, 30)),
+    "group_l1": ((0.07, 0.10), (110, 190), (22, 38)),
+}
+_PASSES = {"L_f": (1100, 1250), "L_c": (100, 120), "exact": (27, 29)}
+_EXCESSES: dict[str, tuple[dict[str, Any], tuple[float, float]]] = {
+    "SGD, step 1e-3": ({"solver.schedule": "constant", "solver.average": "none"}, (140, 205)),
+    "SGD, step 1e-3, second half averaged": ({"solver.average": "tail"}, (6, 9)),
+    "SGD, step 0.1/√t": ({"solver.schedule": "sqrt"}, (21, 25)),
+    "AdaGrad": ({"solver": "adagrad"}, (17, 23)),
+    "SAG": ({"solver": "sag"}, (56, 110)),
+}
+
+
+@study
+def first_order(results: Results) -> Iterator[Claim]:
+    """Penalties for softmax, step sizes for coordinate descent, and stochastic methods."""
+    trials = results.trials
+    yield from _softmax(where(trials, {"problem": "softmax"}))
+    yield from _coordinates(where(results.traces, {"solver": "cd"}))
+    yield from _stochastic(where(results.traces, {"problem": "logistic"}))
+    yield from _rates(trials)
+
+
+def _softmax(trials: Frame) -> Iterator[Claim]:
+    for penalty, ((low, high), nonzeros, features) in _SOFTMAX.items():
+        own = where(trials, {"problem.penalty": penalty})
+        error, published = Estimate.of(values(own, "test_error")), "0.298" * (penalty == "none")
+        yield Claim(f"softmax, {penalty}: test error", error, low - 0.04, high + 0.04, published)
+        yield _within(f"softmax, {penalty}: nonzeros", values(own, "nonzeros"), nonzeros)
+        yield _within(f"softmax, {penalty}: features used", values(own, "features"), features)
+
+
+def _coordinates(traces: Frame) -> Iterator[Claim]:
+    for constant, expected in _PASSES.items():
+        own = where(traces, {"solver.constant": constant})
+        first = values(own, "null_objective") - values(own, "lower_bound")
+        close = own.steps.where(values(own, "excess") <= 1e-8 * first, np.inf)
+        text = f"coordinate descent, step {constant}: passes to 1e-8 of the first excess"
+        published = "often over 200" if constant == "L_f" else ""
+        yield _within(text, close.groupby(own.trial).min().to_numpy(), expected, published)
+
+
+def _stochastic(traces: Frame) -> Iterator[Claim]:
+    even, uneven = (where(traces, {"data.row_spread": spread}) for spread in (0, 0.5))
+    ten = at_step(even, 10)
+    optimum = Estimate.of(values(ten.drop_duplicates("seed"), "lower_bound"))
+    yield Claim("logistic: optimum", optimum, 0.98 * 26990, 1.02 * 27140, "27068")
+    theory = where(ten, {"solver.schedule": "strongly_convex"})
+    start = values(theory, "data.n") * math.log(2)
+    ratio = Estimate.extreme(values(theory, "objective") / start, np.min)
+    yield Claim(
+        "SGD, step n/(lam t): f after 10 passes over f(0)", ratio, low=1, published="1.9 to 2.2"
+    )
+    for name, (conditions, excess) in _EXCESSES.items():
+        yield _within(
+            f"{name}: excess after 10 passes", values(where(ten, conditions), "excess"), excess
+        )
+    late = values(where(at_step(even, 30), {"solver": "sag"}), "excess")
+    yield _within("SAG: excess after 30 passes", late, (0.015, 0.03))
+
+    ten = at_step(uneven, 10)
+    sag = where(ten, {"solver": "sag"})
+    rival = ten[ten.solver != "sag"].sort_values("excess") if len(ten) else ten
+    lead = Estimate.extreme(np.divide(*paired(sag, rival, "excess")))
+    yield Claim("uneven rows: SAG's excess over the best other's", lead, high=1)
+    yield Claim("uneven rows: SAG's excess", Estimate.of(values(sag, "excess"), np.median), high=1)
+
+
+def _rates(trials: Frame) -> Iterator[Claim]:
+    doubling = values(where(trials, {"solver.rule": "doubling"}), "linear_bound_used")
+    text = "backtracking: excess over (1 − mu/2L)^k of the first"
+    yield Claim(text, Estimate.extreme(doubling), high=1, published="≤ 1")
+    sign = values(where(trials, {"solver.norm": "infinity"}), "sign_bound_used")
+    text = "sign gradient: least ‖g‖² over 2 L∞ (f(0) − f*)/k"
+    yield Claim(text, Estimate.extreme(sign), high=1, published="≤ 1")
+    unsafe = where(trials, {"solver.norm": "euclidean"}).status == "diverged"
+    yield Claim("sign gradient with the Euclidean L diverges", Estimate.rate(unsafe), low=1)
+
+
+def _within(
+    text: str, samples: np.ndarray, expected: tuple[float, float], published: str = ""
+) -> Claim:
+    low, high = expected if expected[0] == expected[1] else (0.75 * expected[0], 1.25 * expected[1])
+    return Claim(text, Estimate.of(samples, np.median), low, high, published)
