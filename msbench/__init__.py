@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from msbench.analysis.claims import Claim as Claim
     from msbench.analysis.claims import Estimate as Estimate
+    from msbench.analysis.rates import rates as rates
     from msbench.api import load as load
     from msbench.api import run as run
+    from msbench.errors import BudgetSpent as BudgetSpent
     from msbench.errors import InputError as InputError
     from msbench.errors import Unsupported as Unsupported
     from msbench.plugins.chosen import Chosen as Chosen
@@ -27,8 +29,9 @@ if TYPE_CHECKING:
 # Names load on first use, so that `msbench --help` imports no numerical library.
 _MODULES = {
     "analysis.claims": ["Claim", "Estimate"],
+    "analysis.rates": ["rates"],
     "api": ["load", "run"],
-    "errors": ["InputError", "Unsupported"],
+    "errors": ["BudgetSpent", "InputError", "Unsupported"],
     "plugins.chosen": ["Chosen", "choice"],
     "plugins.contract": ["Answer", "ConvexScorer", "Instance", "Scorer"],
     "plugins.declare": ["data", "observer", "plugin", "problem", "solver", "study"],

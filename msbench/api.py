@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from msbench.analysis import claims
+from msbench.analysis.rates import rate_records
 from msbench.config import experiment
 from msbench.errors import InputError
 from msbench.plan.grid import Plan, make_plan
@@ -78,6 +79,8 @@ def execute(plan: Plan, progress: Progress) -> Results:
         if study := plan.experiment.study:
             function = plan.registry.get("study", study).function
             writer.add_claims(study, claims.evaluate(function, Results(out, ids)))
+        if wanted := plan.experiment.rates:
+            writer.add_claims("rates", rate_records(Results(out, ids), wanted))
     return Results(out, ids)
 
 

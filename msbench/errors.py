@@ -1,4 +1,4 @@
-"""The two exceptions that msbench gives a meaning to."""
+"""The exceptions that msbench gives a meaning to."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,6 +10,10 @@ class InputError(ValueError):
 
 class Unsupported(Exception):
     """A solver declines a problem. The trial is recorded as `unsupported`, which is no failure."""
+
+
+class BudgetSpent(Exception):
+    """An oracle was asked once too often. The run ends, and its last answer stands."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

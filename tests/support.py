@@ -88,4 +88,4 @@ STORAGE = {
     "unsorted": _unsorted,
 }
 #: The solvers that have no linear rate, and are held to progress instead of the target.
-SUBLINEAR = ["adagrad", "greedy_q", "sgd", "subgradient", "truncated_gradient"]
+SUBLINEAR = ["adagrad", "greedy_q", "minmax", "sgd", "subgradient", "truncated_gradient"]

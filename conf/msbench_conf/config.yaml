@@ -16,10 +16,12 @@ stop:
   steps: null
   memory: null  # A worker's share of the machine.
   warmup: 30
+  spacing: 0.0625
 
 rank: null  # The problem's own rule.
 margin: 1e-3
 
+rates: []
 study: null
 plugins: []
 out: results

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-Verdict = Literal["holds", "FAILS", "does not reproduce", "not run"]
+Verdict = Literal["holds", "FAILS", "does not reproduce", "not run", "reported"]
 _RESAMPLES = 2000
 
 
@@ -40,6 +40,21 @@ class Estimate(NamedTuple):
         middle, half = p + z * z / (2 * n), z * math.sqrt(p * (1 - p) / n + z * z / (4 * n * n))
         low, high = ((middle + sign * half) / (1 + z * z / n) for sign in (-1, 1))
         return cls(p, max(0.0, round(low, 12)), min(1.0, round(high, 12)))
+
+    @classmethod
+    def slope(cls, x: ArrayLike, samples: ArrayLike) -> "Estimate":
+        """That of log(mean) against log(x). `samples` has a row for each seed, which is resampled
+        whole, and a column for each x."""
+        logs, values = np.log(np.asarray(x, dtype=float)), np.asarray(samples, dtype=float)
+        if len(logs) < 2 or not values.size:
+            return cls(math.nan)
+        contrast = (logs - logs.mean()) / np.sum((logs - logs.mean()) ** 2)
+
+        def fitted(rows: Any, axis: int = 0) -> Any:
+            return np.log(values[rows.astype(int)].mean(axis=axis)) @ contrast
+
+        with np.errstate(all="ignore"):
+            return cls.of(np.arange(len(values)), fitted)
 
     @classmethod
     def extreme(cls, samples: ArrayLike, worst: Callable[..., Any] = np.max) -> "Estimate":
@@ -77,6 +92,8 @@ class Claim:
         value = self.measured.value
         if math.isnan(value):
             return "not run"
+        if self.low == -math.inf and self.high == math.inf:
+            return "reported"
         slack = 1e-12 * abs(value) if math.isfinite(value) else 0  # 0.85 + 0.15 is not quite 1.
         if self.low - slack <= value <= self.high + slack:
             return "holds"

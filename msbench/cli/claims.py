@@ -1,4 +1,4 @@
-"""The table that ends a study."""
+"""The tables of a study's claims and of estimated rates."""
 
 import math
 from collections import Counter
@@ -10,7 +10,13 @@ from rich.text import Text
 
 from msbench.cli import terminal
 
-_STYLES = {"holds": "green", "FAILS": "bold red", "does not reproduce": "yellow", "not run": "dim"}
+_STYLES = {
+    "holds": "green",
+    "FAILS": "bold red",
+    "does not reproduce": "yellow",
+    "not run": "dim",
+    "reported": "dim",
+}
 
 
 def print_claims(claims: list[dict[str, Any]]) -> None:
@@ -25,12 +31,10 @@ def print_claims(claims: list[dict[str, Any]]) -> None:
         header_style="dim",
     )
     for claim in claims:
-        low, high = claim["interval"]
-        interval = "" if math.isnan(low) else f" [{_number(low)}, {_number(high)}]"
         table.add_row(
             Text(claim["text"]),
             Text(claim["published"] or "-"),
-            Text(_number(claim["measured"]) + interval),
+            _measured(claim),
             _accepted(claim["low"], claim["high"]),
             Text(claim["verdict"], _STYLES[claim["verdict"]]),
         )
@@ -41,7 +45,25 @@ def print_claims(claims: list[dict[str, Any]]) -> None:
     terminal.say(f"\n{terminal.count(len(claims), 'claim')} ({counts})", "bold")
 
 
+def print_rates(rates: list[dict[str, Any]]) -> None:
+    table = Table(
+        "log-log slope of", "slope [95%]", box=box.SIMPLE_HEAD, show_edge=False, header_style="dim"
+    )
+    for rate in rates:
+        table.add_row(Text(rate["text"]), _measured(rate))
+    terminal.say("")
+    terminal.console().print(table)
+
+
+def _measured(claim: dict[str, Any]) -> Text:
+    low, high = claim["interval"]
+    interval = "" if math.isnan(low) else f" [{_number(low)}, {_number(high)}]"
+    return Text(_number(claim["measured"]) + interval)
+
+
 def _accepted(low: float, high: float) -> str:
+    if low == -math.inf and high == math.inf:
+        return "-"
     if low == high:
         return _number(low)
     if math.isfinite(low) and math.isfinite(high):

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from msbench import api
 from msbench.analysis.summary import summarise
 from msbench.cli import terminal
-from msbench.cli.claims import print_claims
+from msbench.cli.claims import print_claims, print_rates
 from msbench.cli.progress import Display
 from msbench.cli.table import print_messages, print_summary
 from msbench.config import experiment
@@ -42,6 +42,8 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
         print_claims(claims)
     else:
         print_summary(summarise(rows, results.trace_rows))
+    if plan.experiment.rates:
+        print_rates(results.claim_rows()["rates"])
     print_messages(rows)
     terminal.say(f"\nResults are in {out}")
     failed = any(row["status"] in FAILURES for row in rows)
@@ -55,6 +57,7 @@ def _resolved(plan: Plan) -> str:
         "blocks": [_block(grid) for grid in plan.grids],
         "cluster": asdict(chosen.cluster),
         "plugins": [str(path) for path in chosen.plugins],
+        "rates": list(map(asdict, chosen.rates)),
         "study": chosen.study,
         "out": str(chosen.out),
     }

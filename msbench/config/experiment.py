@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from msbench.config import compose, grammar, settings
-from msbench.config.settings import Cluster
+from msbench.config.settings import Cluster, Rate
 from msbench.errors import InputError, unknown
 from msbench.plugins.registry import Registry
 
 CHOICES = ("problem", "data", "solver", "observer")
 _BLOCK_KEYS = (*CHOICES, "seed", "stop", "rank", "margin")
-_SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins", "study")
+_SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins", "rates", "study")
 
 
 @dataclass
@@ -34,6 +34,7 @@ class Experiment:
     plugins: list[Any]
     out: Path
     study: str | None
+    rates: list[Rate]
 
 
 def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
@@ -64,7 +65,8 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
         raise InputError(f"out={out!r}: should be one folder.")
     plugins += live + _functions(study)
     name = study and getattr(study, "__name__", str(study))
-    return Experiment(blocks, _cluster(sources), plugins, Path(expanduser(str(out))), name)
+    rates = [_rate(entry) for entry in as_list(last["rates"])]
+    return Experiment(blocks, _cluster(sources), plugins, Path(expanduser(str(out))), name, rates)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -155,6 +157,12 @@ def _blocks(sources: list[Layer]) -> list[Layer]:
     if not blocks or not isinstance(blocks, list) or not all(isinstance(b, dict) for b in blocks):
         raise InputError("blocks should be a list of mappings, each with its problem and data.")
     return [Layer(_flatten(block), source.folder) for block in blocks]
+
+
+def _rate(entry: Any) -> Rate:
+    if not isinstance(entry, dict) or not entry.keys() >= {"metric", "against"}:
+        raise InputError("each of `rates` should read like {metric: time, against: data.n}.")
+    return settings.build(Rate, "rates.", entry)
 
 
 def _plugin(item: Any, folder: Path) -> Any:

@@ -21,6 +21,7 @@ class Stop:
     steps: PositiveInt | None
     memory: Annotated[ByteSize, Field(ge=1_000_000)] | None
     warmup: PositiveFloat
+    spacing: Annotated[float, Field(ge=0, le=0.0625)]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ class Ranking:
 
     rank: str
     margin: NonNegativeFloat
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A log-log slope to estimate: the arguments of `msbench.rates`."""
+
+    metric: str
+    against: str
+    log_correction: bool = False
 
 
 @dataclass(frozen=True)

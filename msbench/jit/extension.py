@@ -66,7 +66,16 @@ class StructType(types.Type):
 
 class _StructModel(models.StructModel):
     def __init__(self, manager: Any, struct_type: StructType) -> None:
-        super().__init__(manager, struct_type, list(struct_type.members))
+        super().__init__(manager, struct_type, [(_slot(n), t) for n, t in struct_type.members])
+
+    def traverse(self, builder: Any) -> list[Any]:
+        """There are no references to count: see `_borrowed`."""
+        return []
+
+
+def _slot(field: str) -> str:
+    """numba's struct proxies keep names that start with an underscore for themselves."""
+    return f"field_{field}"
 
 
 @cache
@@ -99,7 +108,7 @@ def _expose(cls: type) -> tuple[Any, list[str]]:
     type_class = _type_class(f"{cls.__name__}_{fingerprint.code_digest(cls)[:16]}")
     fields = [field.name for field in dataclasses.fields(cls)]
     for name in fields:
-        make_attribute_wrapper(type_class, name, name)
+        make_attribute_wrapper(type_class, _slot(name), name)
     for name, member in inspect.getmembers(cls):
         if name.startswith("__") or name in fields:
             continue
@@ -127,10 +136,26 @@ def _unbox(struct_type: StructType, python_object: Any, context: Any) -> NativeV
     struct = cgutils.create_struct_proxy(struct_type)(context.context, context.builder)
     for name, member in struct_type.members:
         attribute = context.pyapi.object_getattr_string(python_object, name)
-        setattr(struct, name, context.unbox(member, attribute).value)
+        setattr(
+            struct, _slot(name), _borrowed(context, member, context.unbox(member, attribute).value)
+        )
         context.pyapi.decref(attribute)
     failed = cgutils.is_not_null(context.builder, context.pyapi.err_occurred())
     return NativeValue(struct._getvalue(), is_error=failed)
+
+
+def _borrowed(context: Any, member: Any, value: Any) -> Any:
+    """The value without its reference count: the Python struct keeps it alive during a call.
+
+    numba cannot prune the counting round a method that may raise, and those atomic operations
+    would cost several times the method itself.
+    """
+    if not isinstance(member, (types.Array, types.NumPyRandomGeneratorType)):
+        return value
+    context.context.nrt.decref(context.builder, member, value)
+    proxy = cgutils.create_struct_proxy(member)(context.context, context.builder, value=value)
+    proxy.meminfo = cgutils.get_null_value(proxy.meminfo.type)
+    return proxy._getvalue()
 
 
 @intrinsic

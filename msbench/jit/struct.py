@@ -10,7 +10,8 @@ class Struct:
     """Subclasses are frozen dataclasses of numbers, arrays and other structs.
 
     A kernel is compiled once for each class that it meets, with the methods that it calls
-    inlined. Unlike kernels over jitclasses, it then loads from the disk cache.
+    inlined. Unlike kernels over jitclasses, it then loads from the disk cache. It borrows the
+    struct's arrays, so a view of one that it returns lives only as long as the struct.
     """
 
     def __init_subclass__(cls) -> None:

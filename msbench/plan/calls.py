@@ -101,7 +101,9 @@ class Expander:
             names = {name: part.name for name, part in parts.items()}
             arguments = chosen | names | {name: to_jsonable_python(chosen[name]) for name in files}
             address = self._registry.address(plugin)
-            yield Call(address, arguments, "rng" in plugin.supplied, files, parts, references)
+            yield Call(
+                address, arguments, "rng" in plugin.supplied, files, parts, plugin.knows, references
+            )
 
     def check_all_taken(self) -> None:
         """Refuse a parameter that none of the plugins that it could reach has."""

@@ -69,6 +69,11 @@ def make_plan(experiment: Experiment) -> Plan:
     expander = Expander(registry)
     grids = [grid for block in experiment.blocks for grid in _grids(block, expander, registry)]
     expander.check_all_taken()
+    calls = (call for grid in grids for call in (*grid.problems, *grid.data, *grid.solvers) if call)
+    keys = {key for call in calls for key in call.parameters} if experiment.rates else set()
+    for rate in experiment.rates:
+        if rate.against not in (known := keys | {f"stop.{key}" for key in settings.schema(Stop)}):
+            raise unknown("key in rates.against", rate.against, known)
     check_size(sum(grid.size for grid in grids))
     return Plan(experiment, registry, grids)
 

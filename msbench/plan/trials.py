@@ -27,6 +27,8 @@ class Call:
     files: dict[str, list[File]] = field(default_factory=dict)
     #: The plugins that its parameters name.
     parts: dict[str, "Call"] = field(default_factory=dict)
+    #: The secrets that a solver is told.
+    knows: tuple[str, ...] = ()
     #: A problem's reference solvers.
     references: tuple["Call", ...] = ()
 
@@ -88,7 +90,8 @@ class Trial(NamedTuple):
         """Every parameter under its config key."""
         own = {key: value for call in self.calls for key, value in call.parameters.items()}
         watched = {"observer": self.observer.name} if self.observer else {}
-        return own | watched | _stop_parameters(self.stop)
+        told = {"solver.knows": ",".join(self.solver.knows)} if self.solver.knows else {}
+        return own | told | watched | _stop_parameters(self.stop)
 
     @property
     def configuration(self) -> str:

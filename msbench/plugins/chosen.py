@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from msbench.plugins.contract import TIGHT, Answer, steps_of
+from msbench.plugins.contract import TIGHT, Answer, metered, steps_of
 from msbench.plugins.declare import Plugin, plugin_of
 
 
@@ -20,13 +20,14 @@ class Chosen:
         taken = {name: value for name, value in supplied.items() if name in self.plugin.supplied}
         return self.plugin.function(*inputs, **self.arguments, **taken)
 
-    def answers(self, view: Any, rng: Any) -> Iterator[Answer]:
+    def answers(self, view: Any, rng: Any, **secrets: Any) -> Iterator[Answer]:
         """Run a solver of any style on a view. A black box runs once, at a tight setting."""
         plugin = self.plugin
         arranged = plugin.arrange(view, plugin.layout_for(view))
         setting = {plugin.restart: TIGHT[plugin.restart]} if plugin.restart else {}
         run = Chosen(plugin, self.arguments | setting)
-        return map(Answer.of, steps_of(lambda: run(arranged, rng=rng)))
+        steps = steps_of(lambda: run(arranged, rng=rng, **secrets))
+        return metered(steps) if hasattr(view, "meter") else map(Answer.of, steps)
 
 
 def choice(default: Callable[..., Any]) -> Chosen:

@@ -1,10 +1,14 @@
 """What passes between the harness, a problem and a solver."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from typing import Any, Self
+
+from msbench.errors import BudgetSpent
 
 #: The setting of a black box that is run once, as a reference or inside another solver.
 TIGHT: dict[str | None, float] = {"tol": 1e-12, "max_iter": 100_000}
@@ -23,13 +27,21 @@ class Answer:
         return value if isinstance(value, cls) else cls(value)
 
 
-def steps_of(solve: Callable[[], Any]) -> Iterator[Any]:
+def steps_of(solve: Callable[[], Any]) -> Generator[Any, None, None]:
     """The answers of a generator function, or the one answer of a plain function."""
     result = solve()
     if isinstance(result, Generator):
         result = yield from result
     if result is not None:
         yield result
+
+
+def metered(steps: Generator[Any, None, None]) -> Generator[Answer, None, None]:
+    """The answers until the budget is spent. Each is a copy, since the step that the budget cuts
+    short may already have changed the array."""
+    with suppress(BudgetSpent), closing(steps):
+        for answer in map(Answer.of, steps):
+            yield Answer(copy.copy(answer.w), answer.dual)
 
 
 class Scorer(ABC):
@@ -76,8 +88,11 @@ class Instance:
     """What a problem returns: all that a solver may see, and the scorer.
 
     A view is any object that `copy.deepcopy` can copy. If it has a method `arranged(layout)`,
-    solvers that declare a layout get that method's result instead.
+    solvers that declare a layout get that method's result instead. A metered oracle has a method
+    `meter()`, whose counts join the metrics, and raises `BudgetSpent`.
     """
 
     view: Any
     scorer: Scorer
+    #: What only solvers that declare `knows=[...]` are told.
+    secrets: dict[str, Any] = field(default_factory=dict)

@@ -29,10 +29,12 @@ class Plugin:
     takes_input: bool
     #: The parameters that its caller fills in, such as `rng`. They are no config keys.
     supplied: frozenset[str]
-    #: Solvers: the view types taken, the memory layout wanted, and a black box's parameter.
+    #: Solvers: the view types taken, the memory layout wanted, a black box's parameter, and the
+    #: instance's secrets that it must be told.
     views: tuple[type, ...] = (object,)
     layout: Layout = None
     restart: str | None = None
+    knows: tuple[str, ...] = ()
     #: Problems: who finds the lower bound, who runs by default, what excludes what, and the
     #: rule that ranks solvers.
     reference: tuple[str, ...] = ()
@@ -146,19 +148,32 @@ def _classes(annotation: Any) -> tuple[type, ...]:
 def solver(function: F, /) -> F: ...
 @overload
 def solver(
-    *, restart: Literal["tol", "max_iter"] | None = None, layout: Layout = None
+    *,
+    restart: Literal["tol", "max_iter"] | None = None,
+    layout: Layout = None,
+    knows: Sequence[str] = (),
 ) -> Callable[[F], F]: ...
-def solver(function: Any = None, /, *, restart: str | None = None, layout: Layout = None) -> Any:
+def solver(
+    function: Any = None,
+    /,
+    *,
+    restart: str | None = None,
+    layout: Layout = None,
+    knows: Sequence[str] = (),
+) -> Any:
     """Register a function of a view that yields an answer at each step, or returns one.
 
     `restart` marks a black box, which is rerun cold with that parameter tightened. `layout`
     ("rows", "columns", or a function of the view) is how the data is handed over, off the clock.
+    `knows` names parameters that the problem fills in from its secrets, as the results record.
     """
     if restart not in (None, "tol", "max_iter"):
         raise TypeError(f"restart must be 'tol' or 'max_iter', not {restart!r}")
 
     def decorate(function: F) -> F:
-        return _declare("solver", function, restart=restart, layout=layout)
+        return _declare(
+            "solver", function, knows, restart=restart, layout=layout, knows=tuple(knows)
+        )
 
     return decorate if function is None else decorate(function)
 
@@ -184,8 +199,8 @@ def problem(
 ) -> Any:
     """Register a function that turns data into an `Instance`.
 
-    The first solver of `reference` that takes the view finds the lower bound. `solvers` run when
-    the user names none. Giving one of the `exclusive` parameters sets the others to None.
+    The solvers of `reference` try in turn for a tight lower bound. `solvers` run when the user
+    names none. Giving one of the `exclusive` parameters sets the others to None.
     `rank` is "time", "near_best", "recovery", or a column in which less is better.
     """
     traits = {

@@ -27,10 +27,12 @@ class SharedWatch(Watch):
     """Reports through the pulse and the journal."""
 
     def __init__(self, pulse: int, journal: int) -> None:
+        super().__init__()
         self._pulse, self._journal = channels.map_pulse(pulse), journal
         self._process = psutil.Process()
 
     def begin(self, phase: Phase) -> None:
+        super().begin(phase)
         self.solver_rests()
         self._pulse[channels.BASELINE] = self._process.memory_info().rss
         self._pulse[channels.PHASE] = phase
@@ -87,9 +89,9 @@ def main(socket: int, lifeline: int, pulse: int, journal: int) -> None:
         sys.path[:], files = connection.recv()
         snapshot.install(files)
         while True:
-            trial, use_reference = connection.recv()
+            trial, fatal_references = connection.recv()
             try:
-                connection.send((runner.run(trial, use_reference), _is_busy()))
+                connection.send((runner.run(trial, fatal_references), _is_busy()))
             except InputError as error:
                 connection.send((error, False))
 

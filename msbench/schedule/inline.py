@@ -16,6 +16,7 @@ from msbench.trial.watch import Watch
 
 class _OneThread(Watch):
     def __init__(self, cleanup: ExitStack) -> None:
+        super().__init__()
         self._cleanup = cleanup
 
     def libraries_loaded(self) -> None:

@@ -73,7 +73,7 @@ class Child:
         self._descendants: list[psutil.Process] = []
         self._next_census = 0.0
 
-    def send(self, trial: Trial, use_reference: bool) -> None:
+    def send(self, trial: Trial, fatal_references: int) -> None:
         self.pulse[channels.PHASE], self.pulse[channels.CLOCK_ORIGIN] = Phase.SETUP, 0
         self.pulse[channels.DEADLINE] = monotonic() + HARNESS_LIMIT
         self.journal.truncate(0)
@@ -82,7 +82,7 @@ class Child:
             if self._greeting:
                 self.connection.send(self._greeting)
                 self._greeting = None
-            self.connection.send((trial, use_reference))
+            self.connection.send((trial, fatal_references))
 
     def resident_memory(self) -> int:
         """That of the child and of the processes that it started."""

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from collections import Counter
 from contextlib import suppress
 from time import monotonic
 
@@ -28,7 +29,7 @@ class Supervisor:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._child = Child(context)
-        self._fatal_references: set[object] = set()
+        self._fatal_references: Counter[object] = Counter()
         self._earlier_output = b""
         self.closed = False
         self.running: Trial | None = None
@@ -37,7 +38,7 @@ class Supervisor:
         if self._child.process.poll() is not None:
             self._replace_child()
         self.running, self._earlier_output = trial, b""
-        self._child.send(trial, trial.instance_key not in self._fatal_references)
+        self._child.send(trial, self._fatal_references[trial.instance_key])
 
     def poll(self) -> Outcome | InputError | None:
         """Wait briefly for the running trial to end."""
@@ -95,7 +96,7 @@ class Supervisor:
         time = monotonic() - origin if origin and phase == Phase.SOLVE else None
         child.kill()
         if phase == Phase.REFERENCE:  # Not this trial's fault.
-            self._fatal_references.add(trial.instance_key)
+            self._fatal_references[trial.instance_key] += 1
             self.start(trial)
             return None
         self.running = None

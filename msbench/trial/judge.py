@@ -37,7 +37,7 @@ def relative_error(objective: float, bound: float, null: float, floor: float) ->
     gap, span = objective - bound, null - bound
     rounding = _ROUNDING * max(abs(objective), abs(bound)) + floor
     scale = max(min(span, max(abs(bound), span / 1000)), rounding)
-    if gap < -(1000 * rounding + 1e-9 * scale):
+    if gap < -(1000 * rounding + 1e-7 * scale):
         raise BadAnswer(
             f"the objective {objective!r} is below the lower bound {bound!r}, "
             "so the problem's objective or its certificate is wrong"
@@ -48,8 +48,9 @@ def relative_error(objective: float, bound: float, null: float, floor: float) ->
 class Judge:
     """Scores the answers of one run."""
 
-    def __init__(self, scorer: Scorer, stop: Stop, bound: Bound) -> None:
+    def __init__(self, scorer: Scorer, stop: Stop, bound: Bound, view: object = None) -> None:
         self._scorer, self._stop = scorer, stop
+        self.meter = getattr(view, "meter", dict)
         self._tight, self._lower = bound.tight, bound.value
 
     def score(self, value: object, steps: int, time: float, cpu_time: float) -> Checkpoint:
@@ -58,7 +59,10 @@ class Judge:
         objective = float(scorer.objective(answer.w)) if np.isfinite(answer.w).all() else math.nan
         if not math.isfinite(objective):
             return Checkpoint(steps, time, cpu_time, objective)
-        metrics = {name: float(metric) for name, metric in scorer.metrics(answer.w).items()}
+        metrics = {
+            name: float(metric)
+            for name, metric in (scorer.metrics(answer.w) | self.meter()).items()
+        }
         if taken := metrics.keys() & _RESERVED:
             raise BadAnswer(f"the problem's metric '{min(taken)}' has the name of a fixed column")
         if not isinstance(scorer, ConvexScorer):

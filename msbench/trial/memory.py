@@ -1,16 +1,20 @@
 """The peak memory that a run adds to its process."""
 
+import ctypes
 import sys
 from pathlib import Path
 
 #: Imports and compilation may take this much during a warm-up, beyond `stop.memory`.
 FIRST_CALL = 500_000_000
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", int)  # Only glibc has it.
 
 
 def restart_peak() -> int | None:
     """Reset the process's high-water mark, and return it. Only Linux can."""
     if sys.platform != "linux":
         return None
+    # Freed memory that the allocator kept would be reused unseen, and spare a run its page faults.
+    _trim(0)
     try:
         Path("/proc/self/clear_refs").write_bytes(b"5")
     except OSError:

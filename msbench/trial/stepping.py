@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any
 
+from msbench.config.settings import Stop
 from msbench.trial.clock import Clock
 from msbench.trial.judge import BadAnswer, Judge
 from msbench.trial.outcome import Checkpoint, Status
 
-#: A checkpoint comes after at most this fraction more steps,
-_STEP_GROWTH = 1 / 16
-#: or this fraction more time. One that the clock added counts only if the run goes on for
-#: `_CONFIRMATION` more without a regular one: a single stall then changes no result.
+#: A checkpoint comes after at most this fraction more time. One that the clock added counts only
+#: if the run goes on for `_CONFIRMATION` more without a regular one: one stall changes no result.
 _TIME_GROWTH, _CONFIRMATION = 0.07, 0.03
 _JITTER = 1e-3
 _NOTHING = object()
@@ -44,7 +43,7 @@ def run_steps(
     steps: Iterator[Any],
     judge: Judge,
     clock: Clock,
-    max_steps: int | None,
+    stop: Stop,
     record: Callable[[Checkpoint], None],
 ) -> Status:
     """Advance a solver until it reaches the target, ends, or spends a budget."""
@@ -74,13 +73,13 @@ def run_steps(
 
             checkpoint = judge.score(answer, count, now, clock.cpu_time)
             if regular or confirmed:
-                if status := conclude(checkpoint) or ("finished" if count == max_steps else None):
+                if status := conclude(checkpoint) or ("finished" if count == stop.steps else None):
                     return status
                 next_time = now * (1 + _TIME_GROWTH) + _JITTER
             else:
                 tentative, next_time = checkpoint, now * (1 + _CONFIRMATION) + _JITTER
             if regular:
-                next_step = min(count + max(1, int(count * _STEP_GROWTH)), max_steps or 2**62)
+                next_step = min(count + max(1, int(count * stop.spacing)), stop.steps or 2**62)
             next_time = min(next_time, clock.limit)
             clock.start()
 

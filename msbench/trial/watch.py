@@ -1,5 +1,6 @@
 """What a trial tells whoever supervises it."""
 
+import sys
 from enum import IntEnum
 
 from msbench.trial.outcome import Checkpoint, Outcome
@@ -18,8 +19,14 @@ class Phase(IntEnum):
 class Watch:
     """The supervisor's side of a trial. This base class supervises nothing."""
 
+    def __init__(self) -> None:
+        self._modules = 0
+
     def begin(self, phase: Phase) -> None:
         """A run of a solver, or other work, starts."""
+        if phase == Phase.SOLVE and self._modules != len(sys.modules):
+            self.libraries_loaded()
+            self._modules = len(sys.modules)
 
     def solver_runs(self, spent: float, limit: float) -> None:
         """The solver's clock starts from `spent` seconds, and must stop by `limit`."""

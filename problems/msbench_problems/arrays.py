@@ -1,5 +1,6 @@
 """Operations on a design matrix that read the same for dense and sparse storage."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,3 +84,16 @@ def least_squares(X: Matrix, y: Array) -> Array:
     else:
         w = np.linalg.lstsq(dense(X), columns)[0]
     return (w * factors[:, None]).reshape(-1, *y.shape[1:])
+
+
+def map_spectrum(M: Array, function: Callable[[Array], Array]) -> Array:
+    """M with `function` applied to its singular values, which come in falling order."""
+    if not np.isfinite(M).all():  # A solver has diverged, and LAPACK would raise.
+        return np.full(M.shape, np.nan)
+    U, s, Vt = np.linalg.svd(M, full_matrices=False)
+    return (U * function(s)) @ Vt
+
+
+def water_level(v: Array, volume: float) -> float:
+    """The t with Σ max(v − t, 0) = volume."""
+    return float(np.max((np.cumsum(np.sort(v)[::-1]) - volume) / np.arange(1, len(v) + 1)))

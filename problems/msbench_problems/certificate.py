@@ -33,24 +33,10 @@ class Certificate:
     def _into_domain(self, u: Array) -> Array:
         return np.clip(u, self._low, self._high)
 
-    def _is_orthogonal(self, u: Array) -> bool:
-        lengths = np.sqrt(arrays.squared_norms(self._free, axis=1))
-        allowed = 100 * EPSILON * lengths * np.linalg.norm(u)
-        return bool(np.all(allowed >= np.abs(self._free.T @ u).T))
-
     def _orthogonal(self, u: Array) -> Array:
         """Project u off the unpenalised columns, then shrink it back into the domain."""
-        F = self._free
-        # Shrinking cannot mend a wrong sign, so an entry that must keep its sign moves in
-        # proportion to its size.
         one_sided = np.broadcast_to((self._low == 0) | (self._high == 0), u.shape)
-        root = np.sqrt(np.where(one_sided, np.abs(u), 1.0))
-        scaled = arrays.scaled(F, root, axis=0)
-        for _ in range(2):  # The second pass removes the rounding error of the first.
-            u = u - root * (scaled @ arrays.least_squares(scaled, u / np.where(root > 0, root, 1)))
-        u = np.where(one_sided, np.clip(u, _sign_bound(self._low), _sign_bound(self._high)), u)
-        if not self._is_orthogonal(u):
-            return np.zeros(u.shape)
+        u = orthogonalised(self._free, u, one_sided.reshape(len(u), -1)[:, 0])
         inside = np.clip(u, self._low, self._high)
         outside = inside != u
         return np.clip(u * np.min(inside[outside] / u[outside], initial=1.0), self._low, self._high)
@@ -97,7 +83,7 @@ class MulticlassCertificate(Certificate):
             a = a - weights * (scores - np.sum(scores * Y, axis=1, keepdims=True))
         a = np.maximum(a, 0.0)
         u = self._complete(a / max(1.0, self._usage(a).max()))
-        return u if self._is_orthogonal(u) else np.zeros(u.shape)
+        return u if _is_orthogonal(self._free, u) else np.zeros(u.shape)
 
     def _usage(self, a: Array) -> Array:
         return self._problem.loss_as(Multiclass).usage(a)
@@ -111,6 +97,26 @@ def certificate_of(problem: Composite) -> Certificate:
     return (MulticlassCertificate if is_multiclass else Certificate)(problem)
 
 
-def _sign_bound(bound: Array) -> Array:
-    """0 where the bound is 0, and otherwise infinite with its sign."""
-    return np.where(bound == 0, 0.0, np.copysign(np.inf, bound))
+def orthogonalised(F: arrays.Matrix, u: Array, keeps_sign: Array | bool = False) -> Array:
+    """A point near u with F'u = 0 to rounding, or else zero.
+
+    Shrinking cannot mend a wrong sign, so a row that must keep its sign moves in proportion to
+    its size.
+    """
+    if not F.shape[1]:
+        return u
+    root = np.sqrt(np.where(keeps_sign, np.abs(u.reshape(len(u), -1)[:, 0]), 1.0))
+    scaled, inverse, signs = (
+        arrays.scaled(F, root, axis=0),
+        1 / np.where(root > 0, root, 1.0),
+        np.sign(u),
+    )
+    for _ in range(2):  # The second pass removes the rounding error of the first.
+        u = u - ((scaled @ arrays.least_squares(scaled, (u.T * inverse).T)).T * root).T
+    u = np.where((np.sign(u) != signs).T & keeps_sign, 0.0, u.T).T
+    return u if _is_orthogonal(F, u) else np.zeros(u.shape)
+
+
+def _is_orthogonal(F: arrays.Matrix, u: Array) -> bool:
+    allowed = 100 * EPSILON * np.sqrt(arrays.squared_norms(F, axis=1)) * np.linalg.norm(u)
+    return bool(np.all(allowed >= np.abs(F.T @ u).T))

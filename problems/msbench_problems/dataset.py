@@ -67,6 +67,18 @@ class Dataset:
             f"different labels, such as {_label(self.y[row])} in row {row + 1}."
         )
 
+    def for_many_targets(self) -> "Dataset":
+        """A matrix of real targets, with one column if there is one target."""
+        if self.y.ndim == 1:
+            data = self.for_regression()._recoded(lambda y: y)
+            truth = None if data.w_true is None else data.w_true[:, None]
+            vars(data).update(y=data.y[:, None], w_true=truth)  # The checks would flatten these.
+            vars(data).update(y_test=None if data.y_test is None else data.y_test[:, None])
+            return data
+        if self.y.dtype.kind != "f":
+            raise InputError("several targets must all be numbers.")
+        return self
+
     def for_two_classes(self) -> "Dataset":
         """Targets of −1 and +1. The label that sorts last is +1."""
         self._check_one_target()

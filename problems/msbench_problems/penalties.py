@@ -1,12 +1,14 @@
 """Convex penalties, and what all penalties share."""
 
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from msbench import Unsupported, plugin
 from msbench.jit import Struct, kernel
+from msbench_problems import arrays
 from msbench_problems.arrays import Array
 
 #: Registers a `Penalty` class, under its name in snake case, as a choice for `problem.penalty`.
@@ -225,11 +227,35 @@ class Simplex(Penalty):
     def prox(self, w: Array, step: float) -> Array:
         w = w - step * self.weights
         w -= w.max()
-        levels = (np.cumsum(np.sort(w)[::-1]) - 1) / np.arange(1, len(w) + 1)
-        return np.maximum(w - levels.max(), 0.0)
+        return np.maximum(w - arrays.water_level(w, 1.0), 0.0)
 
     def gauge(self, v: Array) -> float:
         return 0.0
 
     def conjugate(self, v: Array) -> float:
         return float(np.max(v - self.weights))
+
+
+@penalty
+class Nuclear(Penalty):
+    """The sum of the singular values of the penalised rows, whose weights are all 1."""
+
+    def value(self, w: Array) -> float:
+        return float(np.linalg.norm(self._penalised(w), "nuc"))
+
+    def prox(self, w: Array, step: float) -> Array:
+        return self._mapped(w, lambda s: np.maximum(s - step, 0.0), w.copy())
+
+    def subgradient(self, w: Array) -> Array:
+        return self._mapped(w, lambda s: 1.0 * (s > 1e-12 * s[0]), np.zeros(w.shape))
+
+    def gauge(self, v: Array) -> float:
+        return float(np.linalg.norm(self._penalised(v), 2))
+
+    def _penalised(self, w: Array) -> Array:
+        return w.reshape(len(w), -1)[self.weights > 0]
+
+    def _mapped(self, w: Array, function: Callable[[Array], Array], out: Array) -> Array:
+        mapped = arrays.map_spectrum(self._penalised(w), function)
+        out[self.weights > 0] = mapped.reshape(-1, *w.shape[1:])
+        return out

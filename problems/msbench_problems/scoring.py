@@ -17,6 +17,14 @@ from msbench_problems.null_model import gradient_scale, null_model
 from msbench_problems.penalties import Separable
 
 
+def dual_point(answer: Answer, shape: tuple[int, ...]) -> Array:
+    """An answer's dual point, checked for its shape."""
+    dual = np.asarray(answer.dual, dtype=np.float64)
+    if dual.shape != shape:
+        raise ValueError(f"the dual point has shape {dual.shape}, not {shape}")
+    return dual
+
+
 class ModelScorer(Scorer):
     """The objective of a linear model, and how well it predicts and recovers the truth."""
 
@@ -113,10 +121,7 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
         if answer.dual is None:
             u = problem.loss.derivative(problem.predict(self._shifted(answer.w)), problem.y)
         else:
-            dual = np.asarray(answer.dual, dtype=np.float64)
-            if dual.shape != problem.y.shape:
-                raise ValueError(f"the dual point has shape {dual.shape}, not {problem.y.shape}")
-            u = dual * problem.loss.dual_signs(problem.y)
+            u = dual_point(answer, problem.y.shape) * problem.loss.dual_signs(problem.y)
         return self._certificate.bound(u)
 
     def null_objective(self) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,3 +41,58 @@ class LinearSystem:
 
     def arranged(self, layout: str | None) -> "LinearSystem":
         return LinearSystem(arrays.arranged(self.A, layout), self.b)
+
+
+class PenaltyDual(NamedTuple):
+    """A dual point of `nuclear` in the space of W: a matrix of spectral norm at most 1."""
+
+    Z: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """Minimise ‖L‖_* + lam ‖Y − L‖₁. The answer is L, and a dual point is shaped like Y."""
+
+    Y: Array
+    lam: float
+
+    def start(self) -> Array:
+        return np.zeros(self.Y.shape)
+
+    def value(self, L: Array) -> float:
+        return float(np.linalg.norm(L, "nuc") + self.lam * np.abs(self.Y - L).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class NormRegression:
+    """Minimise ‖Xw − y‖_p + lam ‖weights · w‖_q. A dual point is shaped and signed like y − Xw."""
+
+    X: Matrix
+    y: Array
+    lam: float
+    weights: Array
+    p: float
+    q: float
+
+    def start(self) -> Array:
+        return np.zeros(self.X.shape[1])
+
+    def value(self, w: Array) -> float:
+        penalty = np.linalg.norm(self.weights * w, self.q)
+        return float(np.linalg.norm(self.X @ w - self.y, self.p) + self.lam * penalty)
+
+
+@dataclass(frozen=True, eq=False)
+class ConstrainedSquares:
+    """Minimise ½‖Xw − y‖² subject to Aw ≤ b. A dual point holds the constraints' multipliers."""
+
+    X: Matrix
+    y: Array
+    A: Matrix
+    b: Array
+
+    def start(self) -> Array:
+        return np.zeros(self.X.shape[1])
+
+    def value(self, w: Array) -> float:
+        return float(np.sum((self.X @ w - self.y) ** 2) / 2)

@@ -7,14 +7,26 @@ import numpy as np
 from msbench import Answer, Unsupported, solver
 from msbench_problems import Composite, arrays
 from msbench_problems.losses import PiecewiseQuadratic
+from msbench_problems.penalties import Nuclear
 from msbench_problems.views import LinearSystem
 from msbench_solvers._dual import require_plain_ridge
+from msbench_solvers.nuclear._reduced import Reduced
 
 
 @solver
 def projected_gradient(problem: Composite | LinearSystem) -> Iterator[Answer]:
-    """Steps of 1/L on the dual of an SVM, projected on its box. A linear system has no box."""
-    return _on_system(problem) if isinstance(problem, LinearSystem) else _on_dual(problem)
+    """Steps of 1/L on the dual of an SVM or of `nuclear`, or on a linear system."""
+    if isinstance(problem, LinearSystem):
+        return _on_system(problem)
+    return _on_ball(problem) if isinstance(problem.penalty, Nuclear) else _on_dual(problem)
+
+
+def _on_ball(problem: Composite) -> Iterator[Answer]:
+    reduced = Reduced(problem, needs_full_rank=True)
+    Z = np.zeros(reduced.H.shape)
+    while True:
+        Z = reduced.ascend(Z, reduced.primal(Z))
+        yield reduced.answer(reduced.primal(Z), Z)
 
 
 def _on_system(problem: LinearSystem) -> Iterator[Answer]:

@@ -70,4 +70,8 @@ def test_the_nearest_poor_stationary_point_does_not_win():
 def test_built_in_studies_hold(name):
     done = command("run", f"experiment={name}")
     assert done.returncode == 0, done.stdout
-    assert set(msbench.load("results").claims.verdict) <= {"holds", "does not reproduce"}
+    assert set(msbench.load("results").claims.verdict) <= {
+        "holds",
+        "does not reproduce",
+        "reported",
+    }

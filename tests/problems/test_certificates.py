@@ -22,6 +22,8 @@ def test_no_point_gives_a_bound_above_the_optimum(name):
     X, y = make_data(name, seed=1)
     best, scorer, rng = optimum(name, X, y), build(name, X, y).scorer, np.random.default_rng(0)
     shape = (len(y), *scorer.shape[1:])
+    if PROBLEMS[name]["name"] == "constrained":
+        shape = build(name, X, y).view.b.shape
     for scale in np.repeat([0, 1e-3, 0.1, 1, 100, 1e200], 5):
         w = scale * rng.standard_normal(scorer.shape)
         for dual in (

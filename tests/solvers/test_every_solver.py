@@ -16,6 +16,10 @@ QUICK = {
     ("svm with intercept", False),
     ("l2 logistic with intercept", True),
     ("l2 softmax with intercept", False),
+    ("nuclear with intercept", True),
+    ("norms 1 inf with intercept", False),
+    ("monotone", False),
+    ("decomposition", False),
     ("multiclass svm", True),
     ("linear system", True),
 }

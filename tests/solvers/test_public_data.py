@@ -9,6 +9,12 @@ SOFTMAX = (
     "problem=softmax problem.lam=10 data.arrays={X_test:Xvalid,y_test:yvalid} problem.penalty="
 )
 OPTIMA = [
+    (
+        "yeast.npz",
+        "problem=nuclear problem.lam_ratio=0.1 solver=admm,fista",
+        940.0450172,
+        {"matrix_rank": 6},
+    ),
     ("heart_scale", "problem=logistic", 98.22679951, {}),
     ("agaricus", "problem=logistic", 98.51364476, {}),
     ("a9a", "problem=logistic solver=newton,working_set", 10529.55244, {}),

@@ -14,7 +14,7 @@ _SVMLIGHT_ROW = re.compile(r"^\s*[-+.\deE]+\s+(qid:\d+\s+)?\d+:", re.MULTILINE)
 def file(
     path: Path,
     format: Literal["auto", "svmlight", "csv", "npz", "mat"] = "auto",
-    target: int | str | None = None,
+    target: int | str | list[int | str] | None = None,
     header: bool | None = None,
     decimal: Literal["point", "comma"] | None = None,
     arrays: dict[Literal["X", "y", "w_true", "X_test", "y_test"], str] | None = None,

@@ -14,7 +14,7 @@ from msbench_problems.losses import Logistic, Poisson, Squared
 from msbench_problems.multiclass import Softmax
 from msbench_problems.penalties import L2, none
 
-_REFERENCES = ["newton", "working_set", "proximal_gradient"]
+_REFERENCES = ["newton", "working_set", "proximal_gradient", "cvxpy"]
 _LAMS = ["lam", "lam_ratio"]
 
 
@@ -52,7 +52,9 @@ def logistic(
     )
 
 
-@problem(reference=["newton", "fista"], solvers=["newton", "lbfgs", "fista"], exclusive=_LAMS)
+@problem(
+    reference=["newton", "fista", "cvxpy"], solvers=["newton", "lbfgs", "fista"], exclusive=_LAMS
+)
 def softmax(
     data: Dataset,
     penalty: Chosen = choice(L2),

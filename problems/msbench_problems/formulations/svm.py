@@ -12,7 +12,7 @@ from msbench_problems.multiclass import SumHinge
 from msbench_problems.penalties import L2
 
 
-@problem(reference=["newton", "dual_cd"], solvers=["dual_cd", "sklearn"])
+@problem(reference=["newton", "dual_cd", "cvxpy"], solvers=["dual_cd", "sklearn"])
 def svm(
     data: Dataset,
     C: PositiveFloat = 1.0,
@@ -25,7 +25,7 @@ def svm(
     return certified(composite(data, chosen, choice(L2), intercept), data)
 
 
-@problem(reference=["newton", "dual_cd"], solvers=["dual_cd", "sklearn"])
+@problem(reference=["newton", "dual_cd", "cvxpy"], solvers=["dual_cd", "sklearn"])
 def svr(
     data: Dataset,
     C: PositiveFloat = 1.0,
@@ -39,7 +39,7 @@ def svr(
     return certified(composite(data, chosen, choice(L2), intercept), data)
 
 
-@problem(reference="dual_cd", solvers=["dual_cd"])
+@problem(reference=["dual_cd", "cvxpy"], solvers=["dual_cd"])
 def multiclass_svm(data: Dataset, lam: PositiveFloat = 1.0) -> Instance:
     """Σ over samples and wrong classes c of max(0, 1 − x'w[y] + x'w[c]), + lam/2 ‖W‖²."""
     data = data.for_many_classes()

@@ -1,4 +1,4 @@
-"""The subgradient method (Shor, 1985)."""
+"""The subgradient method (Shor, 1985), with the default steps of Ivgi, Hinder and Carmon (2023)."""
 
 import math
 from collections.abc import Iterator
@@ -15,12 +15,12 @@ from msbench_solvers.kernels.centring import centred
 
 @solver
 def subgradient(problem: Composite, step_size: PositiveFloat | None = None) -> Iterator[Array]:
-    """Steps of length `step_size`/√k. It is no descent method, so it yields its best point."""
+    """Steps of length `step_size`/√k, or of distance over gradients. It yields its best point."""
     problem.require_convexity()
     problem, restore = centred(problem)
     X, y, loss = problem.X, problem.y, problem.loss
-    w = best = problem.start()
-    lowest = math.inf
+    w = best = start = problem.start()
+    lowest, reach, squares = math.inf, 0.0, 0.0
     for k in count(1):
         z = problem.predict(w)
         if (value := problem.value(w, z)) < lowest or not math.isfinite(value):
@@ -29,6 +29,10 @@ def subgradient(problem: Composite, step_size: PositiveFloat | None = None) -> I
         yield restore(best)
         if not (size := np.linalg.norm(g)):
             return
-        # By default, Polyak's first step towards the least that the loss can be.
-        step_size = step_size or (value + np.sum(loss.conjugate(0 * y, y))) / size
-        w = w - step_size / math.sqrt(k) * g / size
+        if step_size:
+            w = w - step_size / math.sqrt(k) * g / size
+            continue
+        # A small part of Polyak's step to the least that the loss can be gets it going.
+        reach = reach or 0.01 * (value + np.sum(loss.conjugate(0 * y, y))) / size
+        reach, squares = max(reach, float(np.linalg.norm(w - start))), squares + float(size) ** 2
+        w = w - reach / math.sqrt(squares) * g

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat
+import scipy
 
 from msbench import InputError
 from msbench_problems.dataset import Dataset
@@ -17,7 +17,7 @@ def read(path: Path, kind: str, renamed: Mapping[Any, str]) -> Dataset:
     """`renamed` gives the file's own names for X, y and the optional arrays."""
     names = {role: renamed.get(role, role) for role in (*_REQUIRED, *_OPTIONAL)}
     try:
-        archive = loadmat(path) if kind == "mat" else np.load(path, allow_pickle=False)
+        archive = scipy.io.loadmat(path) if kind == "mat" else np.load(path, allow_pickle=False)
         present = [name for name in archive.keys() if not name.startswith("__")]  # noqa: SIM118
         arrays = {role: archive[name] for role, name in names.items() if name in present}
     except NotImplementedError:

@@ -4,6 +4,7 @@ import csv
 import re
 from difflib import get_close_matches
 from io import StringIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,15 +18,14 @@ _SEPARATORS = "\t;|, "
 _SAMPLE_ROWS = 20
 
 
-def read(
-    content: str, target: int | str | None, header: bool | None, decimal: str | None
-) -> Dataset:
-    """`target` is a column's name or its position from 0; by default, the last column."""
+def read(content: str, target: Any, header: bool | None, decimal: str | None) -> Dataset:
+    """`target` is a column's name or position from 0, or a list of those; by default, the last."""
     separator = _separator(content)
     lines, rows = _rows(content, separator)
     width = len(rows[-1]) if len(rows) < 3 else int(np.median([len(row) for row in rows]))
     names = None
-    if _has_header(rows, width, target) if header is None else header:
+    targets = [-1] if target in (None, []) else target if isinstance(target, list) else [target]
+    if _has_header(rows, width, targets[0]) if header is None else header:
         # R leaves out the header of its column of row names.
         names = [""] * (width == len(rows[0]) + 1) + [name.strip() for name in rows[0]]
         width = len(names)
@@ -40,10 +40,12 @@ def read(
     cells = cells.iloc[:, _data_columns(cells, names)]
     if cells.shape[1] < 2:
         raise InputError("the file needs at least two columns: a feature and the target.")
-    position = _target_position(cells, target, named=names is not None)
+    positions = [_target_position(cells, one, named=names is not None) for one in targets]
     comma = numbers.has_decimal_commas(cells, decimal)
-    features = cells.iloc[:, np.arange(cells.shape[1]) != position]
-    return Dataset(numbers.parse(features, comma), _target(cells.iloc[:, [position]], comma))
+    X = numbers.parse(cells.iloc[:, ~np.isin(np.arange(cells.shape[1]), positions)], comma)
+    return Dataset(
+        X, (numbers.parse if len(positions) > 1 else _target)(cells.iloc[:, positions], comma)
+    )
 
 
 def _separator(content: str) -> str:
@@ -89,7 +91,7 @@ class _HeaderSniffer(csv.Sniffer):
         return csv.excel
 
 
-def _has_header(rows: list[list[str]], width: int, target: int | str | None) -> bool:
+def _has_header(rows: list[list[str]], width: int, target: Any) -> bool:
     first = [cell.strip() for cell in rows[0]]
     if isinstance(target, str) or (len(first) == width - 1 and not numbers.is_number(first[-1])):
         return True
@@ -125,12 +127,10 @@ def _data_columns(cells: pd.DataFrame, names: list[str] | None) -> list[int]:
     return [j for j in range(cells.shape[1]) if is_data(j)]
 
 
-def _target_position(cells: pd.DataFrame, target: int | str | None, named: bool) -> int:
+def _target_position(cells: pd.DataFrame, target: Any, named: bool) -> int:
     names, width = list(cells.columns) if named else [], cells.shape[1]
     if names.count(str(target)) > 1:
         raise InputError(f"data.target={target}: several columns have that name. Give a position.")
-    if target is None:
-        return width - 1
     if str(target) in names:
         return names.index(str(target))
     if isinstance(target, int) and -width <= target < width:

@@ -1,0 +1,101 @@
+"""Regression with a p-norm loss and a weighted q-norm penalty."""
+
+import math
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import scipy
+import scipy.sparse as sp
+from pydantic import BeforeValidator, NonNegativeFloat
+
+from msbench import Answer, ConvexScorer, Instance, problem
+from msbench_problems import arrays
+from msbench_problems.arrays import EPSILON, Array, Matrix
+from msbench_problems.assembly import read_weights
+from msbench_problems.certificate import orthogonalised
+from msbench_problems.dataset import Dataset
+from msbench_problems.scoring import dual_point
+from msbench_problems.views import NormRegression
+
+#: As text, because JSON has no infinity.
+Order = Annotated[Literal["1", "2", "inf"], BeforeValidator(lambda p: str(p).removesuffix(".0"))]
+_DUAL_ORDER = {1.0: math.inf, 2.0: 2.0, math.inf: 1.0}
+
+
+@problem(reference=["admm", "cvxpy"], solvers=["admm", "cvxpy"])
+def norm_regression(
+    data: Dataset,
+    p: Order = "1",
+    q: Order = "1",
+    lam: NonNegativeFloat = 1.0,
+    weights: list[NonNegativeFloat] | Path | None = None,
+    intercept: bool = False,
+) -> Instance:
+    """‖Xw − y‖_p + lam ‖weights · w‖_q, with p and q each 1, 2 or inf."""
+    data = data.for_regression()
+    X, scales = data.X, read_weights(weights, "problem.weights", data.X.shape[1], "features")
+    if intercept:
+        X, scales = arrays.with_ones(X), np.append(scales, 0.0)
+    view = NormRegression(X, data.y, float(lam), scales, float(p), float(q))
+    return Instance(view, _Scorer(view))
+
+
+class _Scorer(ConvexScorer):
+    def __init__(self, view: NormRegression) -> None:
+        self._view, self.shape = view, (view.X.shape[1],)
+        self._penalised = view.lam * view.weights > 0
+        self._free = view.X[:, np.flatnonzero(~self._penalised)]
+
+    def objective(self, w: Array) -> float:
+        return self._view.value(w)
+
+    def lower_bound(self, answer: Answer) -> float:
+        """y'u, where the dual norms of u and of X'u / (lam · weights) are at most 1."""
+        view = self._view
+        residual = view.y - view.X @ answer.w
+        u = (
+            _norm_gradient(residual, view.p)
+            if answer.dual is None
+            else dual_point(answer, view.y.shape)
+        )
+        if not np.isfinite(u).all() or not u.any():
+            return 0.0
+        u = orthogonalised(self._free, u / np.abs(u).max())
+        pull = (view.X.T @ u)[self._penalised] / (view.lam * view.weights[self._penalised])
+        size = max(
+            np.linalg.norm(u, _DUAL_ORDER[view.p]),
+            np.linalg.norm(pull, _DUAL_ORDER[view.q]) if len(pull) else 0,
+        )
+        return max(0.0, float(view.y @ u / size)) if size > 0 else 0.0
+
+    def null_objective(self) -> float:
+        return self._null
+
+    def rounding(self) -> float:
+        return float(100 * EPSILON * np.linalg.norm(self._view.y, self._view.p))
+
+    @cached_property
+    def _null(self) -> float:
+        view = self._view
+        F = view.X[:, np.flatnonzero(view.weights == 0)]
+        return float(np.linalg.norm(view.y - F @ _fit(F, view.y, view.p), view.p))
+
+
+def _norm_gradient(r: Array, p: float) -> Array:
+    """Up to a positive factor."""
+    return r if p == 2 else np.sign(r) * (p == 1 or np.abs(r) == np.abs(r).max())
+
+
+def _fit(F: Matrix, y: Array, p: float) -> Array:
+    """A minimiser of ‖Fw − y‖_p."""
+    n, k = F.shape
+    if not k:
+        return np.zeros(0)
+    if p == 2:
+        return arrays.least_squares(F, y)
+    F, slack = sp.csr_array(F), sp.eye_array(n) if p == 1 else sp.csr_array(np.ones((n, 1)))
+    costs = np.append(np.zeros(k), np.ones(slack.shape[1]))
+    rows = sp.block_array([[F, -slack], [-F, -slack]])
+    return scipy.optimize.linprog(costs, rows, np.append(y, -y), bounds=(None, None)).x[:k]

@@ -1,0 +1,1 @@
+"""Methods whose cost is counted in queries to a noisy oracle."""

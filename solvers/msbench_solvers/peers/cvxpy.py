@@ -1,0 +1,97 @@
+"""Any built-in convex problem, through cvxpy (Diamond and Boyd, 2016), by Clarabel or SCS."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal
+
+import numpy as np
+
+from msbench import Answer, Unsupported, solver
+from msbench_problems import Composite, losses, multiclass, penalties
+from msbench_problems.views import ConstrainedSquares, Decomposition, LinearSystem, NormRegression
+from msbench_solvers.peers._missing import needs
+
+View = Composite | LinearSystem | Decomposition | NormRegression | ConstrainedSquares
+#: The objective, the constraints, and how to read the dual point after solving.
+Program = tuple[Any, list[Any], Callable[[], Any]]
+
+
+@solver(restart="tol")
+def cvxpy(
+    problem: View, backend: Literal["clarabel", "scs"] = "clarabel", tol: float = 1e-8
+) -> Answer:
+    """A conic solver. cvxpy's modelling is on the clock."""
+    with needs("cvxpy"):
+        import cvxpy as cp
+
+    w = cp.Variable(problem.start().shape)
+    objective, constraints, dual = _program(cp, problem, w)
+    options: dict[str, Any] = {"eps_abs": tol, "eps_rel": tol, "max_iters": 10**9}
+    if backend == "clarabel":
+        options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tol)
+        options |= {"max_threads": 1, "accept_unknown": True}
+    with warnings.catch_warnings(action="ignore"), suppress(cp.SolverError):
+        cp.Problem(cp.Minimize(objective), constraints).solve(backend.upper(), **options)
+    # At a loose tolerance it may call the problem infeasible. That is a miss, not an error.
+    return Answer(problem.start()) if w.value is None else Answer(w.value, dual())
+
+
+def _program(cp: Any, problem: View, w: Any) -> Program:
+    match problem:
+        case LinearSystem(A=A, b=b):
+            return cp.quad_form(w, A, assume_PSD=True) / 2 - b @ w, [], lambda: None
+        case ConstrainedSquares(X=X, y=y, A=A, b=b):
+            limit = A @ w <= b
+            return cp.sum_squares(X @ w - y) / 2, [limit], lambda: limit.dual_value
+        case Decomposition(Y=Y, lam=lam):
+            S = cp.Variable(Y.shape)
+            split = w + S == Y
+            return cp.normNuc(w) + lam * cp.sum(cp.abs(S)), [split], lambda: -split.dual_value
+    z = cp.Variable(problem.y.shape)
+    link = problem.X @ w - z == 0
+    if isinstance(problem, NormRegression):
+        penalty = problem.lam * cp.norm(cp.multiply(problem.weights, w), problem.q)
+        return cp.norm(z - problem.y, problem.p) + penalty, [link], lambda: -link.dual_value
+    penalty, constraints = _penalty(cp, problem.penalty, w)
+    objective = _loss(cp, problem.loss, z, problem.y) + problem.lam * penalty
+    signs = problem.loss.dual_signs(problem.y)
+    return objective, [link, *constraints], lambda: signs * link.dual_value
+
+
+def _loss(cp: Any, loss: losses.Loss, z: Any, y: Any) -> Any:
+    total = cp.sum_squares if loss.differentiable else cp.sum
+    match loss:
+        case losses.Squared():
+            return cp.sum_squares(z - y) / 2
+        case losses.Hinge(C=C) | losses.SquaredHinge(C=C):
+            return C * total(cp.pos(1 - cp.multiply(y, z)))
+        case losses.Insensitive(C=C, epsilon=e) | losses.SquaredInsensitive(C=C, epsilon=e):
+            return C * total(cp.pos(cp.abs(z - y) - e))
+        case losses.Logistic():
+            return cp.sum(cp.logistic(-cp.multiply(y, z)))
+        case losses.Poisson():
+            return cp.sum(cp.exp(z)) - y @ z
+        case multiclass.Softmax():
+            return cp.sum(cp.log_sum_exp(z, axis=1)) - cp.sum(cp.multiply(y, z))
+        case multiclass.SumHinge():
+            own = cp.multiply(y, z) @ np.ones((y.shape[1],) * 2)
+            return cp.sum(cp.multiply(1 - y, cp.pos(1 + z - own)))
+    raise Unsupported(f"has no cvxpy form of the {type(loss).__name__} loss")
+
+
+def _penalty(cp: Any, penalty: penalties.Penalty, w: Any) -> tuple[Any, list[Any]]:
+    weights = penalty.weights
+    match penalty:
+        case penalties.L1():
+            return cp.sum(weights @ cp.abs(w)), []
+        case penalties.L2():
+            return cp.sum(weights @ cp.square(w)) / 2, []
+        case penalties.GroupL1(groups=groups):
+            blocks = (np.flatnonzero(groups == group) for group in np.unique(groups[weights > 0]))
+            return sum(weights[b[0]] * cp.norm(cp.vec(w[b], order="C")) for b in blocks), []
+        case penalties.Nuclear() if w.ndim == 2:
+            return cp.normNuc(w[np.flatnonzero(weights)]), []
+        case penalties.Simplex():
+            return weights @ w, [w >= 0, cp.sum(w) == 1]
+    raise Unsupported(f"has no cvxpy form of the {type(penalty).__name__} penalty")

@@ -1,0 +1,102 @@
+"""Ramdas and Singh, "Optimal rates for stochastic convex optimization under Tsybakov noise
+condition" (2013).
+
+Each slope is shown beside the theory's. The accepted range is round an independent implementation's
+slope: 0.10 either way for function error, and 0.06 for point error. A simulation cannot establish
+the lower bounds.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from msbench import Claim, Estimate, Results, study
+from msbench_studies._select import Frame, values, where
+
+_KAPPAS = (1.5, 2, 3)
+_TOLERANCE = {"excess": 0.10, "distance": 0.06}
+_WORDS = {"excess": "function error", "distance": "point error"}
+_DOUBLED, _PUBLISHED = {"solver.epochs": "doubled"}, {"solver.epochs": "published"}
+_ADAPTIVE, _ROBUST = {"solver": "adaptive_gd"}, {"solver": "robust_search"}
+#: A name, the trials, whether T/log T replaces T, and the expected slopes by metric and kappa.
+_METHODS: list[tuple[str, dict[str, Any], bool, dict[str, tuple[float, ...]]]] = [
+    ("Epoch-GD", {"solver": "epoch_gd"}, False,
+     {"excess": (-1.52, -1.01, -0.74), "distance": (-1.01, -0.50, -0.24)}),
+    ("adaptive, published epochs", _ADAPTIVE | _PUBLISHED, True,
+     {"excess": (-1.05, -0.98, -0.81), "distance": (-0.70, -0.50, -0.27)}),
+    ("adaptive, doubled epochs", _ADAPTIVE | _DOUBLED, True,
+     {"excess": (-1.51, -1.06, -0.73), "distance": (-1.01, -0.53, -0.24)}),
+    ("SGD, step 1/t", {"solver": "projected_sgd"}, False,
+     {"excess": (-1.01, -1.04, -0.46), "distance": (-0.69, -0.52, -0.14)}),
+    ("passive", {"solver": "passive"}, False, {"distance": (-0.48, -0.35, -0.19)}),
+    ("Burnashev-Zigangirov", {"solver": "burnashev_zigangirov"}, True,
+     {"distance": (-0.99, -0.47, -0.25)}),
+    ("robust search, published epochs", _ROBUST | _PUBLISHED, True,
+     {"distance": (-0.75, -0.50, -0.28)}),
+    ("robust search, doubled epochs", _ROBUST | _DOUBLED, True,
+     {"distance": (-1.01, -0.50, -0.24)}),
+]  # fmt: skip
+
+
+@study
+def tsybakov(results: Results) -> Iterator[Claim]:
+    """Stochastic optimization and active learning share their minimax rates."""
+    trials = results.trials
+    for name, conditions, corrected, expected in _METHODS:
+        for metric, slopes in expected.items():
+            for kappa, slope in zip(_KAPPAS, slopes, strict=True):
+                table = _table(where(trials, conditions | {"problem.kappa": kappa}), metric)
+                T = table.columns.to_numpy(float)
+                measured = Estimate.slope(T / np.log(T) if corrected else T, table)
+                text = f"{name}, kappa {kappa}: {_WORDS[metric]} against T{'/log T' * corrected}"
+                theory = _theory(kappa, metric, passive=name == "passive")
+                tolerance, published = _TOLERANCE[metric], f"{theory:.3g}"
+                if "published" in name and kappa == 1.5:
+                    yield Claim.near(
+                        text, measured, theory, tolerance, published=published, disputed=True
+                    )
+                    text, published = f"{text}, which falls short", ""
+                yield Claim.near(
+                    text, measured, slope, tolerance, published="" if "SGD" in name else published
+                )
+    yield from _active_against_passive(where(trials, {"problem": "threshold"}))
+    yield from _reduction(where(trials, {"solver": "sign_descent"}))
+
+
+def _theory(kappa: float, metric: str, passive: bool) -> float:
+    return -(kappa if metric == "excess" else 1) / (2 * kappa - (1 if passive else 2))
+
+
+def _table(trials: Frame, metric: str) -> Frame:
+    """A row for each seed and a column for each budget. A failed trial is infinite."""
+    columns = {"value": values(trials, metric), "T": values(trials, "problem.budget")}
+    return trials.assign(**columns).pivot(index="seed", columns="T", values="value")
+
+
+def _active_against_passive(trials: Frame) -> Iterator[Claim]:
+    """At kappa 3 the slopes are too close to tell apart, so compare the last errors."""
+    for kappa in _KAPPAS:
+        active, passive = (
+            _table(where(trials, {"solver": name, "problem.kappa": kappa}), "distance").iloc[:, -1:]
+            for name in ("burnashev_zigangirov", "passive")
+        )
+        shares = active.to_numpy().ravel() / passive.to_numpy().mean() if passive.size else []
+        text = f"kappa {kappa}: active over passive point error at the largest T"
+        yield Claim(text, Estimate.of(shares), high=1, published="below 1")
+
+
+def _reduction(trials: Frame) -> Iterator[Claim]:
+    for metric, slope in (("excess", -1.03), ("distance", -0.53)):
+        table = _table(trials, metric)
+        T = table.columns.to_numpy(float)
+        N = T // np.floor(values(trials, "problem.dimension")[:1] * np.log(T) ** 2)
+        text = f"sign descent: {_WORDS[metric]} against N/log N, for N labels a round"
+        published = f"{_theory(2, metric, passive=False):.3g}"
+        yield Claim.near(
+            text,
+            Estimate.slope(N / np.log(N), table),
+            slope,
+            _TOLERANCE[metric],
+            published=published,
+        )
