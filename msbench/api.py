@@ -2,34 +2,36 @@
 
 import os
 import warnings
-from collections import Counter
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
+from time import time
 from typing import Any
 
 from msbench.analysis import claims
 from msbench.analysis.rates import rate_records
 from msbench.config import experiment
+from msbench.config.settings import Local
 from msbench.errors import InputError
 from msbench.plan.grid import Plan, make_plan
 from msbench.plan.trials import Trial
-from msbench.schedule.finished import Finished
-from msbench.schedule.lanes import files_first
+from msbench.schedule.provenance import cores
 from msbench.store.database import connect
 from msbench.store.results import Results
+from msbench.store.sweeps import Progress, sole_driver
 from msbench.store.writer import Writer
 from msbench.trial.outcome import Outcome
 
-#: Told how many trials are to run, how many were stored already, and the statuses so far.
-Progress = Callable[[int, int, Counter[str]], None]
+#: With nothing new to store, the sweep's state is still written this often, for `msbench status`.
+_HEARTBEAT_SECONDS = 30
 
 
 def run(*arguments: str | os.PathLike[str] | Iterable[str], **keywords: Any) -> Results:
     """Run a sweep, or what is missing of it, and return its trials.
 
     `arguments` are those of `msbench run`. `keywords` are the keys of an experiment file, where
-    a plugin's function can stand for its name: `run("problem=lasso", solver=[my_solver, "cd"])`.
+    a plugin's function can stand for its name, and a Dask client for the cluster:
+    `run("problem=lasso", solver=[my_solver, "cd"], cluster=client)`.
     """
     words = [
         os.fspath(word)
@@ -39,7 +41,7 @@ def run(*arguments: str | os.PathLike[str] | Iterable[str], **keywords: Any) -> 
     plan = make_plan(experiment.read(words, keywords))
     for notice in notices(plan):
         warnings.warn(notice, stacklevel=2)
-    return execute(plan, lambda *_: None)
+    return execute(plan, lambda _: None, warnings.warn)
 
 
 def load(out: str | os.PathLike[str], history: bool = False) -> Results:
@@ -49,32 +51,23 @@ def load(out: str | os.PathLike[str], history: bool = False) -> Results:
 
 def notices(plan: Plan) -> list[str]:
     """What the user should know, though the sweep can go on."""
-    workers = plan.experiment.cluster.workers
-    if workers and workers > (cores := _cores()):
-        return [
-            *plan.registry.failures,
-            f"{workers} workers share {cores} cores: times will suffer",
-        ]
-    return plan.registry.failures
+    cluster, found = plan.experiment.cluster, list(plan.registry.failures)
+    if isinstance(cluster, Local) and cluster.workers and cluster.workers > cores():
+        found.append(f"{cluster.workers} workers share {cores()} cores: times will suffer")
+    return found
 
 
-def execute(plan: Plan, progress: Progress) -> Results:
-    """Run the trials that the store lacks, and write each as it finishes."""
-    out, trials = plan.experiment.out.absolute(), plan.trials()
-    with connect(out, create=True) as connection:
-        writer = Writer(connection)
-        missing = writer.reuse(trials)
-        statuses: Counter[str] = Counter()
-        progress(len(missing), len(trials) - len(missing), statuses)
-        with closing(_schedule(plan, files_first(missing))) as batches:
-            for batch in batches:
-                done = [(t, o, machine) for t, o, machine in batch if isinstance(o, Outcome)]
-                writer.add(done)
-                statuses.update(outcome.status for _, outcome, _ in done)
-                progress(len(missing), len(trials) - len(missing), statuses)
-                for item in batch:
-                    if isinstance(item.outcome, InputError):
-                        raise item.outcome
+def execute(plan: Plan, show: Callable[[Progress], None], warn: Callable[[str], None]) -> Results:
+    """Run the trials that the store lacks, write each as it finishes, and check the claims."""
+    out = plan.experiment.out.absolute()
+    with sole_driver(out), connect(out, create=True) as connection:
+        writer = Writer(connection, plan.registry.paths())
+        missing = writer.reuse(plan.trials())
+        progress = Progress(len(missing), len(writer.ids))
+        writer.add([], progress)
+        show(progress)
+        if missing:
+            _run(plan, missing, writer, progress, show, warn)
         ids = tuple(sorted(writer.ids))
         if study := plan.experiment.study:
             function = plan.registry.get("study", study).function
@@ -84,22 +77,35 @@ def execute(plan: Plan, progress: Progress) -> Results:
     return Results(out, ids)
 
 
-def _schedule(plan: Plan, trials: list[Trial]) -> Generator[list[Finished], None, None]:
-    if not trials:
-        return
-    cluster = plan.experiment.cluster
-    if cluster.kind == "inline":
-        from msbench.schedule.inline import run_inline
+def _run(
+    plan: Plan,
+    trials: list[Trial],
+    writer: Writer,
+    progress: Progress,
+    show: Callable[[Progress], None],
+    warn: Callable[[str], None],
+) -> None:
+    from msbench.schedule.start import run_trials
 
-        yield from run_inline(trials)
-    else:
-        from msbench.schedule.local import run_local
-
-        yield from run_local(trials, plan.registry.files, cluster.workers or _cores())
-
-
-def _cores() -> int:
-    """Physical cores, within this process's affinity and its container's quota."""
-    from joblib import cpu_count
-
-    return cpu_count(only_physical_cores=True)
+    written = time()
+    with closing(run_trials(plan, trials)) as updates:
+        for update in updates:
+            done = [(t, o, machine) for t, o, machine in update.finished if isinstance(o, Outcome)]
+            changed = (update.slots, update.waiting) != (progress.slots, progress.waiting)
+            progress.statuses.update(outcome.status for _, outcome, _ in done)
+            progress.slots, progress.waiting, progress.updated = (
+                update.slots,
+                update.waiting,
+                time(),
+            )
+            if done and not progress.first_result:
+                progress.first_result = progress.updated, progress.done
+            if done or changed or progress.updated > written + _HEARTBEAT_SECONDS:
+                writer.add(done, progress)
+                written = progress.updated
+            for notice in update.notices:
+                warn(notice)
+            show(progress)
+            for item in update.finished:
+                if isinstance(item.outcome, InputError):
+                    raise item.outcome

@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import scipy.sparse as sp
 
@@ -46,6 +49,20 @@ def command(*arguments, **options):
     """Run `msbench` in a process of its own."""
     words = [sys.executable, "-m", "msbench", *map(str, arguments)]
     return subprocess.run(words, capture_output=True, text=True, timeout=900, **options)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return result
+
+
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def inline(*arguments, **keywords):

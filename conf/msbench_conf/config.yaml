@@ -16,6 +16,7 @@ stop:
   steps: null
   memory: null  # A worker's share of the machine.
   warmup: 30
+  repeats: 1
   spacing: 0.0625
 
 rank: null  # The problem's own rule.

@@ -19,6 +19,10 @@ app = typer.Typer(
 )
 
 
+Out = Annotated[Path, Argument(metavar="OUT", help="The results folder.")]
+TrialNumber = Annotated[int, Argument(metavar="TRIAL", help="The trial's number.")]
+
+
 @app.command()
 def run(
     arguments: Annotated[
@@ -58,14 +62,14 @@ def list_plugins(
     ] = None,
 ) -> None:
     """Show the plugins, with their parameters and defaults."""
-    from msbench.cli.listing import show
+    from msbench.cli import listing
 
-    show(arguments or [])
+    listing.show(arguments or [])
 
 
 @app.command()
 def export(
-    out: Annotated[Path, Argument(metavar="OUT", help="The results folder.")],
+    out: Out,
     file: Annotated[Path, Argument(metavar="FILE", help="A .csv, .parquet or .json file.")],
     traces: Annotated[bool, Option("--traces", help="A row for each checkpoint.")] = False,
     history: Annotated[bool, Option("--history", help="Superseded trials too.")] = False,
@@ -75,6 +79,34 @@ def export(
     from msbench.store.results import Results
 
     print(f"Wrote {export(Results.open(out, history), file, traces)} rows to {file}")
+
+
+@app.command()
+def status(out: Out) -> None:
+    """Show how far a folder's sweep has got, and its failures."""
+    from msbench.cli import inspect
+
+    inspect.status(out)
+
+
+@app.command()
+def show(out: Out, trial: TrialNumber) -> None:
+    """Show one trial, with its traceback and output."""
+    from msbench.cli import inspect
+
+    inspect.show(out, trial)
+
+
+@app.command()
+def debug(
+    out: Out,
+    trial: TrialNumber,
+    overrides: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...")] = None,
+) -> None:
+    """Run one trial again in this process, and open pdb if it raises. Nothing is stored."""
+    from msbench.cli import inspect
+
+    raise typer.Exit(inspect.debug(out, trial, overrides or []))
 
 
 def main() -> None:

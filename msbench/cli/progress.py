@@ -1,26 +1,35 @@
 """A live bar on a terminal, and plain lines elsewhere."""
 
-from collections import Counter
 from datetime import timedelta
 from time import monotonic
 from typing import Self
 
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich import progress as bars
 
 from msbench.cli import terminal
+from msbench.store.sweeps import Progress
 
-_LINE_SECONDS = 5
+
+def describe(progress: Progress, running: bool = True) -> str:
+    """The trials done, their statuses, and the time left or what the sweep waits for."""
+    counts = ", ".join(f"{number:,} {status}" for status, number in progress.statuses.most_common())
+    left = round(progress.seconds_left or 0)
+    outlook = progress.waiting or (f"about {timedelta(seconds=left)} left" if left else "")
+    if not counts and not outlook:
+        outlook = "starting, and compiling the kernels that are not cached yet"
+    parts = [f"{progress.done:,}/{progress.to_run:,}", counts, outlook if running else ""]
+    return "  ".join(filter(None, parts))
 
 
 class Display:
-    """Shows the trials done, their statuses, and the time left."""
+    """Shows a sweep's progress."""
 
     def __init__(self) -> None:
         self._console = terminal.console(stderr=True)
-        self._bar = Progress(
-            TimeElapsedColumn(),
-            BarColumn(bar_width=24),
-            TextColumn("{task.description}", markup=False),
+        self._bar = bars.Progress(
+            bars.TimeElapsedColumn(),
+            bars.BarColumn(bar_width=24),
+            bars.TextColumn("{task.description}", markup=False),
             console=self._console,
             refresh_per_second=2,  # The bar shares a core with a timed solver.
             transient=True,
@@ -29,9 +38,8 @@ class Display:
             disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("")
-        self._started: float | None = None
-        self._first = (0.0, 0)
-        self._last_line = monotonic()
+        self._began: float | None = None
+        self._last_line, self._last_wait = monotonic(), ""
 
     def __enter__(self) -> Self:
         return self
@@ -40,28 +48,25 @@ class Display:
         if self._bar.live.is_started:
             self._bar.stop()
 
-    def __call__(self, total: int, stored: int, statuses: Counter[str]) -> None:
-        now, done = monotonic(), statuses.total()
-        if self._started is None:
-            self._started = now
-            planned = terminal.count(total + stored, "trial")
-            self._console.print(f"{planned}: {stored:,} already stored, {total:,} to run.")
-            if total:
-                self._bar.start()
-        counts = ", ".join(f"{number:,} {status}" for status, number in statuses.most_common())
-        parts = [f"{done:,}/{total:,}", counts or "starting", self._time_left(now, done, total)]
-        text = "  ".join(filter(None, parts))
-        self._bar.update(self._task, total=total, completed=done, description=text)
-        if self._bar.disable and done and (done == total or now > self._last_line + _LINE_SECONDS):
-            self._console.print(text)
-            self._last_line = now
+    def notice(self, text: str) -> None:
+        self._console.print(f"warning: {text}", style="yellow", soft_wrap=True)
 
-    def _time_left(self, now: float, done: int, total: int) -> str:
-        """From the pace since the first result, which leaves out start-up."""
-        since, before = self._first
-        if not before:
-            self._first = now, done
-        if not before or done in (before, total):
-            return ""
-        seconds = round((total - done) * (now - since) / (done - before))
-        return f"about {timedelta(seconds=seconds)} left" if seconds else ""
+    def __call__(self, progress: Progress) -> None:
+        now, text = monotonic(), describe(progress)
+        if self._began is None:
+            self._began = now
+            planned = terminal.count(progress.to_run + progress.stored, "trial")
+            self._console.print(
+                f"{planned}: {progress.stored:,} already stored, {progress.to_run:,} to run."
+            )
+            if progress.to_run:
+                self._bar.start()
+        self._bar.update(
+            self._task, total=progress.to_run, completed=progress.done, description=text
+        )
+        # Lines come every five seconds at first, and more seldom as the log grows.
+        due = now > self._last_line + max(5, (now - self._began) / 20)
+        news = progress.waiting not in ("", self._last_wait) or 0 < progress.done == progress.to_run
+        if self._bar.disable and (due or news):
+            self._console.print(text, soft_wrap=True)
+            self._last_line, self._last_wait = now, progress.waiting

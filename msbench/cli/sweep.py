@@ -1,5 +1,6 @@
 """`msbench run`."""
 
+import signal
 from dataclasses import asdict
 from typing import Any
 
@@ -28,9 +29,10 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
         print(f"# {terminal.count(len(plan.trials()), 'trial').replace(',', '')}")
         return 0
     out = plan.experiment.out
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that jobs are cancelled too.
     try:
         with Display() as display:
-            results = api.execute(plan, display)
+            results = api.execute(plan, display, display.notice)
     except KeyboardInterrupt:
         message = f"Interrupted. Finished trials are in {out}; the same command resumes."
         terminal.say(message, stderr=True)
@@ -47,6 +49,8 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
     print_messages(rows)
     terminal.say(f"\nResults are in {out}")
     failed = any(row["status"] in FAILURES for row in rows)
+    if failed:
+        terminal.say(f"`msbench show {out} NUMBER` has a trial's traceback and output.")
     return int(failed or any(claim["verdict"] == "FAILS" for claim in claims))
 
 

@@ -81,16 +81,25 @@ def _misses(standing: Standing, rule: Rule) -> str:
 
 
 def print_messages(rows: list[Row]) -> None:
-    messages = Counter(
-        f"{row['solver']} on {row['problem']}, {row['status']}: {row['message'].splitlines()[0]}"
-        for row in rows
-        if row["message"]
-    )
+    messages: Counter[str] = Counter()
+    first: dict[str, int] = {}
+    for row in rows:
+        if row["message"]:
+            cause = row["message"].splitlines()[0]
+            message = f"{row['solver']} on {row['problem']}, {row['status']}: {cause}"
+            messages[message] += 1
+            first.setdefault(message, row["trial"])
+    if disturbed := sum(row["disturbed"] for row in rows):
+        text = f"{terminal.count(disturbed, 'trial')} took far more wall time than CPU time"
+        terminal.say(f"\n{text} (column `disturbed`). Is the machine busy?", "yellow")
     if messages:
         terminal.say("")
     # Failures first, so that a long list never hides one behind a mere `unsupported`.
     ordered = sorted(messages.items(), key=lambda item: ", unsupported: " in item[0])
     for message, number in ordered[:_MAX_MESSAGES]:
-        terminal.say(f"{message} ({terminal.count(number, 'trial')})", "yellow")
+        terminal.say(
+            f"{message} ({terminal.count(number, 'trial')}, as in number {first[message]})",
+            "yellow",
+        )
     if len(messages) > _MAX_MESSAGES:
         terminal.say(f"... and {len(messages) - _MAX_MESSAGES} more messages, in the export.")

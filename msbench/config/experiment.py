@@ -39,7 +39,7 @@ class Experiment:
 
 def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
     """The experiment of a command line, and of the keyword arguments of `msbench.run`."""
-    given = _overrides(arguments) | {key: _plain(value) for key, value in keywords.items()}
+    given = parse_arguments(arguments) | {key: _plain(value) for key, value in keywords.items()}
     chosen = given.pop("experiment", None)
     if chosen is None and not given.keys() & {"problem", "data", "blocks"}:
         chosen = "default"
@@ -79,7 +79,8 @@ def locate(path: Path, folder: Path) -> Path:
     return folder / path if (folder / path).exists() else path
 
 
-def _overrides(arguments: Iterable[str]) -> dict[str, Any]:
+def parse_arguments(arguments: Iterable[str]) -> dict[str, Any]:
+    """The keys and values of a command line."""
     given: dict[str, Any] = {}
     for argument in arguments:
         if argument in ("-m", "--multirun"):
@@ -187,8 +188,11 @@ def _cluster(sources: list[Layer]) -> Cluster:
         if isinstance(chosen, dict):
             given |= chosen
             chosen = given.pop("name")
+        elif hasattr(chosen, "submit"):
+            given["client"], chosen = chosen, "remote"
+        chosen = given.get("kind") if chosen is None else chosen
         if chosen is not None:
             option = compose.packaged("cluster", chosen)
             values = values if option["kind"] == values.get("kind") else option
         values |= given
-    return settings.build(Cluster, "cluster.", values)
+    return settings.build(settings.CLUSTERS[values["kind"]], "cluster.", values)

@@ -1,9 +1,18 @@
 """The schemas of the keys that belong to the harness."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import ByteSize, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    ByteSize,
+    Field,
+    FilePath,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from msbench.errors import unknown
 from msbench.plugins.parameters import REQUIRED, Parameter
@@ -21,6 +30,7 @@ class Stop:
     steps: PositiveInt | None
     memory: Annotated[ByteSize, Field(ge=1_000_000)] | None
     warmup: PositiveFloat
+    repeats: PositiveInt
     spacing: Annotated[float, Field(ge=0, le=0.0625)]
 
 
@@ -42,16 +52,66 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Cluster:
-    """Where trials run."""
+class Inline:
+    """Trials run in the driver's process."""
 
-    kind: Literal["local", "inline"]
+    kind: Literal["inline"]
+
+
+@dataclass(frozen=True)
+class Local:
+    """Trials run on this machine."""
+
+    kind: Literal["local"]
     workers: PositiveInt | None = None
+
+
+@dataclass(frozen=True)
+class Remote:
+    """Trials run on a Dask cluster that exists already."""
+
+    kind: Literal["remote"]
+    address: str | None = None
+    scheduler_file: FilePath | None = None
+    tls_ca_file: FilePath | None = None
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    client: Any = None
+
+
+#: What can stand in a job script's header without becoming a command or a second directive.
+Word = Annotated[str, BeforeValidator(str), Field(pattern=r"^[\w.,:@/+=-]+$")]
+Line = Annotated[str, Field(pattern=r"^[^\r\n]*$")]
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Trials run in jobs of a queue system."""
+
+    kind: Literal["slurm"]
+    system: Literal["slurm", "pbs", "moab", "sge", "lsf", "oar", "htcondor"]
+    workers: PositiveInt
+    cores: PositiveInt
+    memory: Annotated[ByteSize, Field(ge=1_000_000)]
+    #: Text, since YAML reads an unquoted 1:00:00 as the number 3600.
+    walltime: Annotated[str, Field(pattern=r"^[\d:-]+$")]
+    partition: Word | None
+    account: Word | None
+    setup: list[str]
+    directives: list[Line]
+    host: Word | None = None
+    python: str | None = None
+    shared: Path | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+Cluster = Inline | Local | Remote | Queue
+CLUSTERS: dict[str, Any] = {"inline": Inline, "local": Local, "remote": Remote, "slurm": Queue}
 
 
 def schema(cls: Any) -> dict[str, Parameter]:
     """A settings class's keys."""
-    return {field.name: Parameter(field.name, field.type, REQUIRED) for field in fields(cls)}
+    return {f.name: Parameter(f.name, f.type, REQUIRED) for f in fields(cls)}
 
 
 def build(cls: type[T], prefix: str, values: dict[str, Any]) -> T:

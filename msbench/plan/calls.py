@@ -152,7 +152,9 @@ class Expander:
         for name, own in self._entries(default.kind, value):
             if own:
                 raise InputError(f"set the parameters of {name} as {host.kind}.{next(iter(own))}.")
-            calls += self.calls(self._registry.get(default.kind, name), passed, host.kind)
+            preset = parameter.default.arguments if name == default.name else {}
+            values = {key: Given(value, Layer({})) for key, value in preset.items()} | passed
+            calls += self.calls(self._registry.get(default.kind, name), values, host.kind)
         return calls
 
     def _axis(

@@ -41,6 +41,14 @@ class Call:
         """Its arguments and its parts', under their config keys."""
         return {f"{self.address.kind}.{name}": value for name, value in self.flat.items()}
 
+    def walk(self) -> list["Call"]:
+        """This call, and all that it names."""
+        inner = (*self.parts.values(), *self.references)
+        return [self, *(call for part in inner for call in part.walk())]
+
+    def file_lists(self) -> list[list[File]]:
+        return [files for call in self.walk() for files in call.files.values()]
+
     def located(self) -> dict[str, Any]:
         """The arguments that name files, as absolute paths."""
         paths = {name: [Path(file.path) for file in files] for name, files in self.files.items()}

@@ -30,13 +30,13 @@ class Chosen:
         return metered(steps) if hasattr(view, "meter") else map(Answer.of, steps)
 
 
-def choice(default: Callable[..., Any]) -> Chosen:
+def choice(default: Callable[..., Any], **defaults: Any) -> Chosen:
     """The default of a parameter that takes the name of any plugin of `default`'s kind.
 
     The chosen plugin's parameters become keys of the plugin that chose it, and its source is part
-    of the trial's key.
+    of the trial's key. `defaults` replace those of `default`'s own parameters.
     """
     plugin = plugin_of(default)
     if plugin is None:
         raise TypeError(f"choice() takes a plugin, not {default!r}")
-    return Chosen(plugin)
+    return Chosen(plugin, defaults)

@@ -6,7 +6,7 @@ import inspect
 import platform
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -26,6 +26,8 @@ class Fingerprint:
 
     digest: str
     libraries: dict[str, str]
+    #: The importable modules that it was taken from.
+    modules: tuple[str, ...] = field(compare=False)
 
 
 def digest(*parts: str | bytes) -> str:
@@ -64,13 +66,13 @@ def source_digest(closure: Closure) -> str:
 def of_module(name: str) -> Fingerprint:
     """The fingerprint of all that a module defines."""
     closure = module_closure(name)
-    return _fingerprint([source_digest(closure)], closure.libraries)
+    return _fingerprint([source_digest(closure)], closure.libraries, [name])
 
 
 def of_object(value: Any) -> Fingerprint:
     """The fingerprint of live objects, such as a function from a notebook."""
     parts, closures = _walk(value)
-    return _fingerprint(parts, [name for closure in closures for name in closure.libraries])
+    return _fingerprint(parts, [name for c in closures.values() for name in c.libraries], closures)
 
 
 def code_digest(value: Any) -> str:
@@ -78,11 +80,11 @@ def code_digest(value: Any) -> str:
     return digest(*_walk(value)[0])
 
 
-def _walk(value: Any) -> tuple[list[str | bytes], list[Closure]]:
+def _walk(value: Any) -> tuple[list[str | bytes], dict[str, Closure]]:
     walk = _Walk()
     parts = list(walk.parts(value))
-    closures = [module_closure(name) for name in sorted(walk.modules)]
-    return [*parts, *map(source_digest, closures)], closures
+    closures = {name: module_closure(name) for name in sorted(walk.modules)}
+    return [*parts, *map(source_digest, closures.values())], closures
 
 
 def is_importable(value: Any) -> bool:
@@ -90,11 +92,13 @@ def is_importable(value: Any) -> bool:
     return value.__module__ != "__main__" and "<locals>" not in value.__qualname__
 
 
-def _fingerprint(parts: list[str | bytes], imported: Iterable[str]) -> Fingerprint:
+def _fingerprint(
+    parts: list[str | bytes], imported: Iterable[str], modules: Iterable[str]
+) -> Fingerprint:
     versions = {"python": platform.python_version()}
     for top in sorted({*imported, *_FOUNDATIONS}):
         versions.update(_versions(top))
-    return Fingerprint(digest(*parts, repr(versions)), versions)
+    return Fingerprint(digest(*parts, repr(versions)), versions, tuple(modules))
 
 
 @cache

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import platformdirs
 
-from msbench.plugins import fingerprint, sources
+from msbench.plugins import fingerprint, snapshot, sources
 
 _NUMBA_LOCATORS = (
     "UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLocator,"
@@ -41,7 +41,8 @@ class Locator:
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> Self | None:
         module = function.__module__
-        if module == "__main__" or not os.path.exists(file) or sources.is_library(module, file):
+        has_source = os.path.exists(file) or snapshot.closure_holding(module)
+        if module == "__main__" or not has_source or sources.is_library(module, file):
             return None
         locator = cls(function, file)
         locator.ensure_cache_path()

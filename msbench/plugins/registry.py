@@ -87,6 +87,10 @@ class Registry:
             registry._add(plugin, plugin.function.__module__ if importable else None)
         return registry
 
+    def paths(self) -> list[str]:
+        """Those of the plugin files."""
+        return [str(closure.sources[name].path) for name, closure in self.files.items()]
+
     def kinds(self) -> list[str]:
         return sorted({kind for kind, _ in self._plugins})
 

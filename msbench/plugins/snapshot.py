@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import spec_from_file_location
+from importlib.util import decode_source, spec_from_file_location
 from types import CodeType, ModuleType
 
 from msbench.plugins.sources import Closure, Source
@@ -17,6 +17,10 @@ class _Loader(SourceFileLoader):
     def __init__(self, source: Source) -> None:
         super().__init__(source.name, str(source.path))
         self._content = source.content
+
+    def get_source(self, fullname: str) -> str:
+        """For tracebacks, on a machine that does not have the file."""
+        return decode_source(self._content)
 
     def get_code(self, fullname: str | None) -> CodeType:
         # Never through a .pyc, which misses an edit that keeps the size within one second.

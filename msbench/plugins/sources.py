@@ -49,7 +49,7 @@ def entry_points() -> tuple[metadata.EntryPoint, ...]:
 
 def is_library(name: str, path: str) -> bool:
     """Whether a module was installed by a package manager, and is no plugin package."""
-    return _is_site_file(path) and not _is_plugin_package(name.partition(".")[0])
+    return _is_site_file(path) and not is_plugin_package(name.partition(".")[0])
 
 
 def _is_site_file(path: str) -> bool:
@@ -57,7 +57,7 @@ def _is_site_file(path: str) -> bool:
     return path.startswith(folders) or "/site-packages/" in path
 
 
-def _is_plugin_package(top: str) -> bool:
+def is_plugin_package(top: str) -> bool:
     return any(entry.module.partition(".")[0] == top for entry in entry_points())
 
 
@@ -95,7 +95,7 @@ def _locate(name: str, folder: str | None) -> Source | None:
         name, spec.origin or next(iter(spec.submodule_search_locations or [""]))
     ):
         return None
-    beside = _spec_in(name, folder) if folder and not _is_plugin_package(name) else None
+    beside = _spec_in(name, folder) if folder and not is_plugin_package(name) else None
     return _source(beside or spec, loose=beside is not None)
 
 

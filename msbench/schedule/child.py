@@ -26,9 +26,10 @@ _GRACE = 1.0
 class SharedWatch(Watch):
     """Reports through the pulse and the journal."""
 
-    def __init__(self, pulse: int, journal: int) -> None:
+    def __init__(self, pulse: int, journal: int, connection: Connection) -> None:
         super().__init__()
         self._pulse, self._journal = channels.map_pulse(pulse), journal
+        self._connection = connection
         self._process = psutil.Process()
 
     def begin(self, phase: Phase) -> None:
@@ -47,6 +48,9 @@ class SharedWatch(Watch):
 
     def record(self, checkpoint: Checkpoint) -> None:
         channels.append(self._journal, checkpoint)
+
+    def built(self, bounds: dict) -> None:
+        self._connection.send((bounds, False))
 
     def secure(self, outcome: Outcome) -> None:
         channels.append(self._journal, outcome)
@@ -84,14 +88,16 @@ def main(socket: int, lifeline: int, pulse: int, journal: int) -> None:
     numba_cache.activate()
     from msbench.trial.runner import Runner
 
-    connection, runner = Connection(socket), Runner(SharedWatch(pulse, journal))
+    connection = Connection(socket)
     with suppress(EOFError, ConnectionError):
-        sys.path[:], files = connection.recv()
-        snapshot.install(files)
+        context = connection.recv()
+        sys.path[:] = context.path or sys.path
+        snapshot.install(context.files)
+        runner = Runner(SharedWatch(pulse, journal, connection), context.shelf)
         while True:
-            trial, fatal_references = connection.recv()
+            order = connection.recv()
             try:
-                connection.send((runner.run(trial, fatal_references), _is_busy()))
+                connection.send((runner.run(*order), _is_busy()))
             except InputError as error:
                 connection.send((error, False))
 

@@ -32,10 +32,14 @@ _THREAD_VARIABLES = (
 class Context:
     """What a child needs to run any trial of a sweep."""
 
-    path: list[str]
     files: dict[str, Closure]
-    #: The most memory that a child may hold, unless `stop.memory` says otherwise.
-    memory_share: int
+    #: Names the results folder, and so the sweep's jobs.
+    label: str
+    #: These the worker chooses, unless it is the driver's own machine: the import path, the most
+    #: memory that a child may hold if `stop.memory` is not set, and a folder for data sets.
+    path: list[str] | None = None
+    memory_share: int = 0
+    shelf: str | None = None
 
 
 def child_environment() -> dict[str, str]:
@@ -68,12 +72,12 @@ class Child:
         theirs.close()
         os.close(lifeline)
         self.connection = Connection(ours.detach())
-        self._greeting: object = context.path, context.files
+        self._greeting: object = context
         self._watched = psutil.Process(self.process.pid)
         self._descendants: list[psutil.Process] = []
         self._next_census = 0.0
 
-    def send(self, trial: Trial, fatal_references: int) -> None:
+    def send(self, trial: Trial, fatal_references: int, bounds: dict | None) -> None:
         self.pulse[channels.PHASE], self.pulse[channels.CLOCK_ORIGIN] = Phase.SETUP, 0
         self.pulse[channels.DEADLINE] = monotonic() + HARNESS_LIMIT
         self.journal.truncate(0)
@@ -82,7 +86,7 @@ class Child:
             if self._greeting:
                 self.connection.send(self._greeting)
                 self._greeting = None
-            self.connection.send((trial, fatal_references))
+            self.connection.send((trial, fatal_references, bounds))
 
     def resident_memory(self) -> int:
         """That of the child and of the processes that it started."""
@@ -120,6 +124,11 @@ class Child:
 
 
 def _scratch() -> IO[bytes]:
-    file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+    """A file without a name: in memory if possible, so that a full disk fails no trial."""
+    file: IO[bytes]
+    if sys.platform == "linux":
+        file = os.fdopen(os.memfd_create("msbench"), "w+b", buffering=0)
+    else:
+        file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
     fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)  # So that either side can empty it.
     return file

@@ -13,6 +13,14 @@ def describe_machine() -> dict[str, Any]:
     return {"host": platform.node(), "cpu": _cpu_model(), "threads": 1}
 
 
+@cache
+def cores() -> int:
+    """Physical cores, within this process's affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return cpu_count(only_physical_cores=True)
+
+
 def current_commit() -> str | None:
     """The commit of the working folder's repository, with `-dirty` if tracked files differ."""
     return _output("git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*")

@@ -5,12 +5,14 @@ import subprocess
 from collections import Counter
 from contextlib import suppress
 from time import monotonic
+from typing import Any
 
 from msbench.errors import InputError
 from msbench.plan.trials import Trial
 from msbench.schedule import channels
 from msbench.schedule.process import OUTPUT_KEPT, Child, Context
 from msbench.trial import memory
+from msbench.trial.instances import Bounds
 from msbench.trial.outcome import Outcome, Status
 from msbench.trial.watch import Phase
 
@@ -31,14 +33,22 @@ class Supervisor:
         self._child = Child(context)
         self._fatal_references: Counter[object] = Counter()
         self._earlier_output = b""
-        self.closed = False
+        self._bounds: Bounds | None = None
+        self._second_chance = False
+        #: The instances built since this was last emptied.
+        self.built: dict[Any, Bounds] = {}
         self.running: Trial | None = None
 
-    def start(self, trial: Trial) -> None:
+    def start(self, trial: Trial, bounds: Bounds | None) -> None:
+        self.running, self._bounds, self._second_chance = trial, bounds, True
+        self._send(trial)
+
+    def _send(self, trial: Trial) -> None:
         if self._child.process.poll() is not None:
-            self._replace_child()
-        self.running, self._earlier_output = trial, b""
-        self._child.send(trial, self._fatal_references[trial.instance_key])
+            self._child.close()
+            self._child = Child(self._context)
+        self._earlier_output = b""
+        self._child.send(trial, self._fatal_references[trial.instance_key], self._bounds)
 
     def poll(self) -> Outcome | InputError | None:
         """Wait briefly for the running trial to end."""
@@ -52,6 +62,9 @@ class Supervisor:
             return self._lost("crashed", _cause_of_death(child.process.returncode))
         if reply is None:
             return self._enforce_limits()
+        if isinstance(reply, dict) and self.running:
+            self.built[self.running.instance_key] = self._bounds = reply
+            return self.poll()
         if isinstance(reply, Outcome):
             reply.output = self._output()
         if busy:
@@ -60,11 +73,6 @@ class Supervisor:
         return reply
 
     def close(self) -> None:
-        """Kill the child. Safe to call while another thread polls."""
-        self.closed = True
-        self._child.kill()
-
-    def release(self) -> None:
         self._child.close()
 
     def _enforce_limits(self) -> Outcome | None:
@@ -90,14 +98,18 @@ class Supervisor:
     def _lost(self, status: Status, cause: str, peak_memory: int | None = None) -> Outcome | None:
         child, trial = self._child, self.running
         assert trial is not None
-        if self.closed:
-            return None
         phase, origin = Phase(int(child.pulse[channels.PHASE])), child.pulse[channels.CLOCK_ORIGIN]
         time = monotonic() - origin if origin and phase == Phase.SOLVE else None
+        # A queue system ends a job by signalling all its processes, and this one may go first.
+        from_outside = child.process.poll() in (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP)
         child.kill()
+        if from_outside and self._second_chance:
+            self._second_chance = False
+            self._send(trial)
+            return None
         if phase == Phase.REFERENCE:  # Not this trial's fault.
             self._fatal_references[trial.instance_key] += 1
-            self.start(trial)
+            self._send(trial)
             return None
         self.running = None
         trace, secured = channels.read(child.journal.fileno())
@@ -110,10 +122,6 @@ class Supervisor:
     def _output(self) -> str:
         text = self._earlier_output + self._child.take_output()
         return text[-OUTPUT_KEPT:].decode(errors="replace")
-
-    def _replace_child(self) -> None:
-        self._child.close()
-        self._child = Child(self._context)
 
 
 def _cause_of_death(code: int | None) -> str:

@@ -66,6 +66,9 @@ CREATE TABLE IF NOT EXISTS studies (
     trials TEXT NOT NULL  -- JSON: the ids that they were computed from
 );
 
+-- The state of the latest sweep.
+CREATE TABLE IF NOT EXISTS sweep (id INTEGER PRIMARY KEY CHECK (id = 1), progress TEXT NOT NULL);
+
 CREATE TABLE IF NOT EXISTS provenance (id INTEGER PRIMARY KEY, facts TEXT NOT NULL UNIQUE);
 COMMIT;
 """
@@ -75,12 +78,7 @@ COMMIT;
 def connect(folder: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
     """A connection to a folder's results. Whatever is wrong with the file is an `InputError`."""
     path = folder / FILE_NAME
-    if create:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot create the folder {folder}: {error.strerror}.") from None
-    elif not path.is_file():
+    if not create and not path.is_file():
         raise InputError(f"{folder} holds no results: there is no {FILE_NAME} in it.")
     try:
         # The default rollback journal, unlike WAL, is safe on network file systems.
@@ -88,7 +86,11 @@ def connect(folder: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
             _check_format(connection, path, create)
             yield connection
     except sqlite3.DatabaseError as error:
-        raise InputError(f"cannot {'write' if create else 'read'} {path}: {error}.") from None
+        is_full = "disk" in str(error) and create
+        resume = " Stored trials are safe: free some space, and run it again." * is_full
+        raise InputError(
+            f"cannot {'write' if create else 'read'} {path}: {error}.{resume}"
+        ) from None
 
 
 def _check_format(connection: sqlite3.Connection, path: Path, create: bool) -> None:

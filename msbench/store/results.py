@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,11 +29,12 @@ class Results:
     ids: tuple[int, ...]
 
     @classmethod
-    def open(cls, out: Path, history: bool = False) -> "Results":
+    def open(cls, out: Path, history: bool = False, statuses: tuple[str, ...] = ()) -> "Results":
         """The newest trial of each configuration or, with `history`, every stored trial."""
-        query = "SELECT id FROM trials" if history else "SELECT trial FROM current"
+        query = "SELECT id FROM trials" + ("" if history else " JOIN current ON trial = id")
+        query += f" WHERE status IN ({','.join('?' * len(statuses))})" if statuses else ""
         with connect(out) as connection:
-            return cls(out, tuple(sorted(row[0] for row in connection.execute(query))))
+            return cls(out, tuple(sorted(row[0] for row in connection.execute(query, statuses))))
 
     def __repr__(self) -> str:
         return f"<Results: {len(self.ids)} trials in {self.out}; see .trials and .traces>"
@@ -41,12 +42,12 @@ class Results:
     @cached_property
     def trials(self) -> "DataFrame":
         """A row for each trial."""
-        texts = dict(self._details("traceback, output"))
+        texts = self.texts()
         rows = [
             row | dict(zip(("traceback", "output"), texts[row["trial"]], strict=True))
             for row in self.rows()
         ]
-        tail = (*_DETAILS, *_PROVENANCE, "trial", "traceback", "output")
+        tail = (*_DETAILS, "disturbed", *_PROVENANCE, "trial", "traceback", "output")
         return _frame(rows, ("status", "message", *_SCORES), tail)
 
     @cached_property
@@ -67,14 +68,21 @@ class Results:
             provenance = {row_id: _provenance(facts) for row_id, facts in known}
         query = f"SELECT id, provenance, parameters, metrics, {', '.join(names)} FROM trials"
         query += " LEFT JOIN current ON trial = id"
-        return [
-            json.loads(metrics)
-            | json.loads(parameters)
-            | dict(zip(names, values, strict=True))
-            | provenance[source]
-            | {"trial": row_id}
-            for row_id, source, parameters, metrics, *values in self._select(query, "id")
-        ]
+        rows, parse = [], lru_cache(maxsize=4096)(json.loads)  # Rows then share their strings.
+        for row_id, source, parameters, metrics, *values in self._select(query, "id"):
+            row = json.loads(metrics) | parse(parameters) | dict(zip(names, values, strict=True))
+            rows.append(row | provenance[source] | {"disturbed": _disturbed(row), "trial": row_id})
+        return rows
+
+    def texts(self) -> dict[int, list[str]]:
+        """Each trial's traceback and output."""
+        return dict(self._details("traceback, output"))
+
+    def origin(self, trial: int) -> Row:
+        """The config keys that say where a trial's plugin and data files were."""
+        query = "SELECT facts FROM provenance p JOIN trials t ON provenance = p.id WHERE t.id = ?"
+        with connect(self.out) as connection:
+            return json.loads(connection.execute(query, (trial,)).fetchone()[0])["origin"]
 
     @cached_property
     def claims(self) -> "DataFrame":
@@ -113,8 +121,15 @@ class Results:
                 yield from connection.execute(query + where, ids).fetchall()
 
 
+def _disturbed(row: Row) -> bool:
+    """Whether a trial spent much of its time off the processor, as when it shares its core."""
+    measured = row["cpu_time"] is not None and row["status"] in ("solved", "finished")
+    return measured and row["time"] > 1.5 * row["cpu_time"] + 0.002
+
+
 def _provenance(facts: str) -> Row:
     row = json.loads(facts)
+    del row["origin"]
     return row | {"versions": json.dumps(row["versions"], sort_keys=True)}
 
 

@@ -10,15 +10,16 @@ from typing import Any
 
 from msbench.plan.trials import Trial
 from msbench.schedule.provenance import current_commit
+from msbench.store.sweeps import Progress
 from msbench.trial.outcome import FAILURES, Checkpoint, Outcome
 
 
 class Writer:
     """Each method is one transaction."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        self._provenance_ids: dict[str, int] = {}
+    def __init__(self, connection: sqlite3.Connection, plugins: list[str]) -> None:
+        self._connection, self._plugins = connection, plugins
+        self._provenance_ids: dict[tuple[Any, ...], int] = {}
         self._commit = cache(current_commit)
         self._version = version("msbench-optim")
         #: The row of each trial of this sweep.
@@ -39,12 +40,13 @@ class Writer:
                 else:
                     current.append((trial, row[0], row[1]))
             self._make_current(current)
-            if missing:  # Learn now, not after the first trial, that the file is read-only.
-                connection.execute("DELETE FROM current WHERE configuration = ''")
         return missing
 
-    def add(self, finished: Iterable[tuple[Trial, Outcome, dict[str, Any]]]) -> None:
-        with self._connection:
+    def add(
+        self, finished: Iterable[tuple[Trial, Outcome, dict[str, Any]]], progress: Progress
+    ) -> None:
+        with self._connection as connection:
+            connection.execute("INSERT OR REPLACE INTO sweep VALUES (1, ?)", (progress.dumps(),))
             self._make_current([self._insert(*item) for item in finished])
 
     def add_claims(self, study: str, claims: list[dict[str, Any]]) -> None:
@@ -93,15 +95,21 @@ class Writer:
         return trial, configuration, row_id
 
     def _provenance(self, trial: Trial, machine: dict[str, Any]) -> int:
-        versions = {name: found for call in trial.calls for name, found in call.libraries.items()}
-        versions["msbench"] = self._version
-        facts = json.dumps(machine | {"commit": self._commit(), "versions": versions})
-        if facts not in self._provenance_ids:
-            execute = self._connection.execute
-            execute("INSERT OR IGNORE INTO provenance (facts) VALUES (?)", (facts,))
-            found = execute("SELECT id FROM provenance WHERE facts = ?", (facts,))
-            [self._provenance_ids[facts]] = found.fetchone()
-        return self._provenance_ids[facts]
+        key = (*trial.calls, *machine.values())
+        if key not in self._provenance_ids:
+            calls = trial.calls
+            versions = {name: found for call in calls for name, found in call.libraries.items()}
+            paths = {f"{c.address.kind}.{k}": v for c in calls for k, v in c.located().items()}
+            facts = machine | {
+                "commit": self._commit(),
+                "versions": versions | {"msbench": self._version},
+                "origin": {"plugins": self._plugins} | paths,  # What `msbench debug` needs.
+            }
+            text, execute = json.dumps(facts, default=str), self._connection.execute
+            execute("INSERT OR IGNORE INTO provenance (facts) VALUES (?)", (text,))
+            found = execute("SELECT id FROM provenance WHERE facts = ?", (text,))
+            [self._provenance_ids[key]] = found.fetchone()
+        return self._provenance_ids[key]
 
 
 def _columns(trace: list[Checkpoint]) -> str:

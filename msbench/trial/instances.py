@@ -18,10 +18,13 @@ from msbench.plugins.chosen import Chosen
 from msbench.plugins.contract import Instance
 from msbench.plugins.declare import Plugin
 from msbench.plugins.fingerprint import file_digest
+from msbench.trial import shelf
 from msbench.trial.judge import Bound
 
 #: One seed gives separate random streams.
 _STREAMS = {"data": 0, "problem": 1, "solver": 2, "observer": 3}
+#: An instance's lower bounds, by the target and the seconds that they were sought with.
+Bounds = dict[tuple[float, float], Bound]
 
 
 class Plugins:
@@ -58,7 +61,9 @@ class Prepared:
     """An instance with what the harness has derived from it."""
 
     instance: Instance
-    bounds: dict[tuple[float, float], Bound] = field(default_factory=dict)
+    bounds: Bounds = field(default_factory=dict)
+    #: Whether the supervisor has been told of it.
+    announced: bool = False
     _arranged: dict[str | None, Any] = field(default_factory=dict)
 
     def view_for(self, solver: Plugin) -> Any:
@@ -93,8 +98,8 @@ _NOTHING = _Kept(None, None, None)
 class Instances:
     """Keeps the latest data set and instance, which the schedule's order makes enough."""
 
-    def __init__(self, plugins: Plugins) -> None:
-        self._plugins = plugins
+    def __init__(self, plugins: Plugins, shelf_folder: str | None) -> None:
+        self._plugins, self._shelf = plugins, shelf_folder
         self._data = self._prepared = _NOTHING
 
     def get(self, trial: Trial) -> Prepared:
@@ -111,7 +116,11 @@ class Instances:
         if trial.data:
             if not self._data.serves(trial.data_key, trial.seed):
                 self._data = _NOTHING
-                self._data = _Kept(trial.data_key, *self._call(trial.data, trial.seed))
+                make = partial(self._call, trial.data, trial.seed)
+                value, seed = shelf.fetch(self._shelf, trial.data_key, make, bool(trial.data.files))
+                self._data = _Kept(
+                    trial.data_key, *((value, seed) if seed in (None, trial.seed) else make())
+                )
             # A problem that edits its data must not change the next problem's.
             inputs.append(copy.deepcopy(self._data.value))
         instance, seed = self._call(trial.problem, trial.seed, *inputs)

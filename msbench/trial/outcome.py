@@ -32,6 +32,7 @@ class Outcome:
     trace: list[Checkpoint] = field(default_factory=list)
     #: Solver seconds to the end, if it came after the last checkpoint.
     time: float | None = None
+    cpu_time: float | None = None
     #: Where the lower bound came from: "reference" or "answers".
     bound: str | None = None
     peak_memory: int | None = None
@@ -41,4 +42,6 @@ class Outcome:
     @property
     def final(self) -> Checkpoint:
         last = self.trace[-1] if self.trace else Checkpoint()
-        return last if self.time is None else last._replace(time=self.time)
+        if self.time is None:
+            return last
+        return last._replace(time=self.time, cpu_time=self.cpu_time or math.nan)

@@ -12,8 +12,8 @@ from msbench.config.settings import Stop
 from msbench.errors import InputError, Unsupported
 from msbench.plan.trials import Trial
 from msbench.plugins.contract import ConvexScorer
-from msbench.trial import memory, reference, restarts
-from msbench.trial.instances import Instances, Plugins, Prepared, kind_of
+from msbench.trial import memory, reference, restarts, timing
+from msbench.trial.instances import Bounds, Instances, Plugins, Prepared, kind_of
 from msbench.trial.judge import BadAnswer, Bound, Judge
 from msbench.trial.outcome import Outcome
 from msbench.trial.run import Launcher
@@ -31,16 +31,17 @@ _LOOSE_BOUND = (
 class Runner:
     """Runs trials one after another in this process."""
 
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Watch, shelf_folder: str | None = None) -> None:
         self._watch = watch
         self._plugins = Plugins()
-        self._instances = Instances(self._plugins)
+        self._instances = Instances(self._plugins, shelf_folder)
         self._warm: set[Any] = set()
 
-    def run(self, trial: Trial, fatal_references: int = 0) -> Outcome:
+    def run(self, trial: Trial, fatal_references: int = 0, bounds: Bounds | None = None) -> Outcome:
         """The trial's outcome, whatever its solver does. Bad data raises `InputError`.
 
         The last `fatal_references` reference solvers are left out, since one killed a process.
+        `bounds` are those that another process has found for the instance.
         """
         outcome = Outcome("error")
         self._watch.begin(Phase.SETUP)
@@ -48,14 +49,15 @@ class Runner:
             try:
                 self._plugins.resolve(trial.solver)
                 prepared = self._instances.get(trial)
+                prepared.bounds |= bounds or {}
             except InputError:
                 raise
             except (Exception, SystemExit) as error:
-                return _ended_by(error, outcome)
+                return self._ended_by(error, outcome)
             try:
                 self._measure(trial, prepared, fatal_references, outcome)
             except (Exception, SystemExit) as error:
-                _ended_by(error, outcome)
+                self._ended_by(error, outcome)
         return outcome
 
     def _measure(
@@ -63,8 +65,8 @@ class Runner:
     ) -> None:
         scorer, stop = prepared.instance.scorer, trial.stop
         launcher = Launcher(trial.solver, trial.seed, prepared, self._plugins, self._watch)
-        self._warm_up(launcher, stop)
-        bound = Bound()
+        prepared.view_for(self._plugins.resolve(trial.solver))  # Decline before any work.
+        bound, known = Bound(), len(prepared.bounds)
         if isinstance(scorer, ConvexScorer):
             usable = max(0, len(trial.problem.references) - fatal_references)
             solvers = trial.problem.references[:usable]
@@ -72,9 +74,13 @@ class Runner:
             outcome.bound = "reference" if bound.tight else "answers"
         elif stop.gap is not None:
             raise Unsupported(f"stop.gap needs a convex problem, which {trial.problem.name} is not")
+        if not prepared.announced or len(prepared.bounds) > known:
+            self._watch.built(prepared.bounds)
+            prepared.announced = True
 
+        self._warm_up(launcher, stop)
         observer = self._plugins.bind(trial.observer, trial.seed) if trial.observer else None
-        outcome.status = Timing(launcher, stop, bound, outcome, observer).measure()
+        timing.measure_repeatedly(Timing(launcher, stop, bound, outcome, observer))
         if outcome.status == "diverged":
             outcome.message = "the answer or its objective is not finite"
         elif outcome.bound == "answers":
@@ -108,13 +114,13 @@ class Runner:
             return  # The timed run meets the same error, and reports it with its trace.
         self._warm.add(kind)
 
-
-def _ended_by(error: BaseException, outcome: Outcome) -> Outcome:
-    if isinstance(error, Unsupported):
-        outcome.status, outcome.message, outcome.time = "unsupported", str(error), None
+    def _ended_by(self, error: BaseException, outcome: Outcome) -> Outcome:
+        if isinstance(error, Unsupported):
+            outcome.status, outcome.message, outcome.time = "unsupported", str(error), None
+            return outcome
+        outcome.status = "out_of_memory" if isinstance(error, MemoryError) else "error"
+        named = f"{type(error).__name__}: {error}"
+        outcome.message = (str(error) if isinstance(error, BadAnswer) else named)[:2000]
+        outcome.traceback = "".join(traceback.format_exception(error))[-20000:]
+        self._watch.failed(error)
         return outcome
-    outcome.status = "out_of_memory" if isinstance(error, MemoryError) else "error"
-    named = f"{type(error).__name__}: {error}"
-    outcome.message = (str(error) if isinstance(error, BadAnswer) else named)[:2000]
-    outcome.traceback = "".join(traceback.format_exception(error))[-20000:]
-    return outcome

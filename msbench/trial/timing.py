@@ -52,7 +52,7 @@ class Timing:
                 try:
                     status = run_steps(steps, judge, run.clock, self.stop, self._record)
                 finally:
-                    outcome.time = run.clock.time
+                    outcome.time, outcome.cpu_time = run.clock.time, run.clock.cpu_time
             if not run.clock.cold or status == "timeout":
                 break
         outcome.time = outcome.time if status == "finished" else None
@@ -93,3 +93,19 @@ class Timing:
 
     def _secure(self, trace: list[Checkpoint]) -> None:
         self.launcher.watch.secure(replace(self.outcome, status="solved", trace=trace))
+
+
+def measure_repeatedly(timing: Timing) -> None:
+    """Time a trial `stop.repeats` times, and keep the run whose time is the median."""
+    outcome, runs = timing.outcome, []
+    for _ in range(timing.stop.repeats):
+        outcome.trace = []
+        outcome.status = timing.measure()
+        if outcome.status not in ("solved", "finished"):
+            return
+        runs.append(replace(outcome))
+    if len(runs) > 1:
+        runs.sort(key=lambda run: run.final.time)
+        vars(outcome).update(vars(runs[(len(runs) - 1) // 2]))
+        ends = {"time_min": runs[0].final.time, "time_max": runs[-1].final.time}
+        outcome.trace[-1] = outcome.trace[-1]._replace(metrics=outcome.trace[-1].metrics | ends)

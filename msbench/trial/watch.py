@@ -37,6 +37,12 @@ class Watch:
     def record(self, checkpoint: Checkpoint) -> None:
         """Keep a checkpoint where it outlives a crash."""
 
+    def built(self, bounds: dict) -> None:
+        """The trial's instance is built, and these are its lower bounds."""
+
+    def failed(self, error: BaseException) -> None:
+        """An exception ends the trial."""
+
     def secure(self, outcome: Outcome) -> None:
         """Keep an outcome that stands if the rest of the trial crashes or hangs."""
 

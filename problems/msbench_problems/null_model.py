@@ -39,8 +39,10 @@ def _newton(problem: Composite, F: Matrix) -> Array:
     loss, y = problem.loss, problem.y
     w, z = np.zeros((F.shape[1], *y.shape[1:])), np.zeros(y.shape)
     for _ in range(2 if loss.quadratic else 100):
-        root = np.sqrt(np.maximum(loss.curvature(z, y), 1e-12))
-        step = arrays.least_squares(arrays.scaled(F, root, axis=0), -loss.derivative(z, y) / root)
+        # Of the losses with several targets only squares come here, whose curvature is constant.
+        root = np.sqrt(np.maximum(loss.curvature(z, y), 1e-12)).reshape(len(y), -1)[:, 0]
+        wanted = -(loss.derivative(z, y).T / root).T
+        step = arrays.least_squares(arrays.scaled(F, root, axis=0), wanted)
         change, before = F @ step, np.sum(loss.value(z, y))
         size, allowed = 1.0, before + 1e-14 * abs(before)
         while size > 1e-12 and not np.sum(loss.value(z + size * change, y)) <= allowed:

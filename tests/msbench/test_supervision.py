@@ -6,14 +6,13 @@ import socket
 import ssl
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 import msbench
-from support import SMALL, command, inline, write
+from support import SMALL, alive, command, inline, wait_for, write
 
 HOSTILE = """
     import ctypes, os, sys, time
@@ -180,13 +179,6 @@ def test_numbers_depend_on_neither_workers_nor_order():
     assert first.query("status == 'solved'").lower_bound.nunique() == 8
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
 @pytest.fixture
 def stuck_sweep():
     """A driver with one trial stored, and another in an endless compiled loop."""
@@ -243,9 +235,6 @@ def test_the_cluster_listens_on_loopback_and_refuses_strangers(stuck_sweep):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_the_driver(stuck_sweep, ending):
-    def alive(process):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
     children = stuck_sweep.children(recursive=True)
     assert children
     stuck_sweep.send_signal(ending)

@@ -61,7 +61,7 @@ def test_labels_and_excess_risk_follow_their_formulas():
         return min(4 * abs(x - t) ** 1.5, 0.4)
 
     for x in (0.0, t - 0.1, t + 0.05):
-        share = np.mean([instance.view.label(x) for _ in range(10_000)])
+        share = np.mean([instance.view.label(x) for _ in range(50_000)])
         assert share == pytest.approx(0.5 + np.sign(x - t) * lean(x), abs=0.015)
         assert instance.scorer.objective(np.array([x])) == pytest.approx(
             2 * abs(quad(lean, t, x)[0])

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import PositiveFloat
 
 from msbench import solver
 from msbench.jit import kernel
@@ -24,12 +24,12 @@ def burnashev_zigangirov(
     rng: np.random.Generator,
     kappa: float,
     slope: float,
-    bins: PositiveInt | None = None,
+    fineness: PositiveFloat = 1.0,
 ) -> Iterator[float]:
-    """Query beside the posterior's median, on as many bins as the budget can tell apart."""
+    """Query beside the posterior's median, on `fineness` times the bins that it can tell apart."""
     T = oracle.budget
     exponent = math.log(0.25 * slope**2 * T / math.log(max(T, 2))) / (2 * kappa - 2)
-    bins = max(2, bins or math.ceil(math.exp(min(exponent, math.log(_MAX_BINS)))))
+    bins = max(2, math.ceil(fineness * math.exp(min(exponent, math.log(_MAX_BINS)))))
     lean = min(0.4, slope * (0.5 / bins) ** (kappa - 1))
     tree = _uniform(bins)
     for first, last in chunks(T):

@@ -16,7 +16,7 @@ from msbench_solvers.oracle.burnashev_zigangirov import burnashev_zigangirov
 def sign_descent(
     oracle: GradientOracle,
     rng: np.random.Generator,
-    learner: Chosen = choice(burnashev_zigangirov),
+    learner: Chosen = choice(burnashev_zigangirov, fineness=2.0),
     rounds: PositiveInt | None = None,
     curvature: PositiveFloat = 1.0,
 ) -> Iterator[Array]:

@@ -8,8 +8,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from msbench.plan.trials import Trial
-from msbench.schedule.finished import Finished
 from msbench.schedule.provenance import describe_machine
+from msbench.schedule.updates import Finished, Update
 from msbench.trial.runner import Runner
 from msbench.trial.watch import Watch
 
@@ -23,7 +23,7 @@ class _OneThread(Watch):
         self._cleanup.enter_context(threadpool_limits(1))
 
 
-def run_inline(trials: list[Trial]) -> Iterator[list[Finished]]:
+def run_inline(trials: list[Trial]) -> Iterator[Update]:
     """Yield each trial as it finishes, and leave the caller's global state as it was."""
     with ExitStack() as cleanup:
         cleanup.callback(random.setstate, random.getstate())
@@ -32,4 +32,4 @@ def run_inline(trials: list[Trial]) -> Iterator[list[Finished]]:
         watch.libraries_loaded()
         runner = Runner(watch)
         for trial in trials:
-            yield [Finished(trial, runner.run(trial), describe_machine())]
+            yield Update([Finished(trial, runner.run(trial), describe_machine())])

@@ -1,5 +1,6 @@
 """What every way of running trials gives back."""
 
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from msbench.errors import InputError
@@ -13,3 +14,14 @@ class Finished(NamedTuple):
     trial: Trial
     outcome: Outcome | InputError
     machine: dict[str, Any]
+
+
+@dataclass
+class Update:
+    """What has happened since the last one."""
+
+    finished: list[Finished] = field(default_factory=list)
+    #: How many trials can run at once, and, if none can, what the sweep waits for.
+    slots: int = 1
+    waiting: str = ""
+    notices: list[str] = field(default_factory=list)
