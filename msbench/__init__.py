@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from msbench.analysis.claims import Claim as Claim
     from msbench.analysis.claims import Estimate as Estimate
+    from msbench.analysis.claims import Plot as Plot
     from msbench.analysis.rates import rates as rates
+    from msbench.api import charts as charts
     from msbench.api import load as load
+    from msbench.api import report as report
     from msbench.api import run as run
     from msbench.errors import BudgetSpent as BudgetSpent
     from msbench.errors import InputError as InputError
@@ -28,9 +31,9 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `msbench --help` imports no numerical library.
 _MODULES = {
-    "analysis.claims": ["Claim", "Estimate"],
+    "analysis.claims": ["Claim", "Estimate", "Plot"],
     "analysis.rates": ["rates"],
-    "api": ["load", "run"],
+    "api": ["charts", "load", "report", "run"],
     "errors": ["BudgetSpent", "InputError", "Unsupported"],
     "plugins.chosen": ["Chosen", "choice"],
     "plugins.contract": ["Answer", "ConvexScorer", "Instance", "Scorer"],

@@ -1,4 +1,4 @@
-"""`msbench.run` and `msbench.load`."""
+"""The functions of the Python interface."""
 
 import os
 import warnings
@@ -15,6 +15,7 @@ from msbench.config.settings import Local
 from msbench.errors import InputError
 from msbench.plan.grid import Plan, make_plan
 from msbench.plan.trials import Trial
+from msbench.reporting.page import Report
 from msbench.schedule.provenance import cores
 from msbench.store.database import connect
 from msbench.store.results import Results
@@ -49,6 +50,20 @@ def load(out: str | os.PathLike[str], history: bool = False) -> Results:
     return Results.open(Path(os.path.expanduser(out)), history)
 
 
+def report(results: Results) -> Path:
+    """Write the HTML report of these results in their folder, and return its path."""
+    return Report(results).write_html()
+
+
+def charts(results: Results) -> dict[str, Any]:
+    """The report's figures as Altair charts, by name."""
+    import altair
+
+    return {
+        name: altair.Chart.from_dict(spec) for name, spec in Report(results).named_specs().items()
+    }
+
+
 def notices(plan: Plan) -> list[str]:
     """What the user should know, though the sweep can go on."""
     cluster, found = plan.experiment.cluster, list(plan.registry.failures)
@@ -71,9 +86,9 @@ def execute(plan: Plan, show: Callable[[Progress], None], warn: Callable[[str], 
         ids = tuple(sorted(writer.ids))
         if study := plan.experiment.study:
             function = plan.registry.get("study", study).function
-            writer.add_claims(study, claims.evaluate(function, Results(out, ids)))
+            writer.add_claims(study, *claims.evaluate(function, Results(out, ids)))
         if wanted := plan.experiment.rates:
-            writer.add_claims("rates", rate_records(Results(out, ids), wanted))
+            writer.add_claims("rates", rate_records(Results(out, ids), wanted), [])
     return Results(out, ids)
 
 

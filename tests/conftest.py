@@ -1,8 +1,12 @@
+import signal
 from contextlib import closing
 
 import pytest
 
 from clusters import Processes
+
+# A background job ignores SIGINT, and so would the drivers that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

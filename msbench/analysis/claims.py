@@ -2,8 +2,8 @@
 
 import math
 import traceback
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -26,8 +26,9 @@ class Estimate(NamedTuple):
         values = np.asarray(samples, dtype=float)
         if len(values) < 2:
             return cls(float(statistic(values)) if len(values) else math.nan)
-        picks = np.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values)))
-        ends = np.quantile(statistic(values[picks], axis=1), [0.025, 0.975], method="nearest")
+        rng, size = np.random.default_rng(0), (_RESAMPLES // 20, len(values))
+        draws = [statistic(values[rng.integers(len(values), size=size)], axis=1) for _ in range(20)]
+        ends = np.quantile(draws, [0.025, 0.975], method="nearest")
         return cls(float(statistic(values)), *map(float, ends))
 
     @classmethod
@@ -106,15 +107,41 @@ class Claim:
         return asdict(self) | {"low": float(self.low), "high": float(self.high)} | fields
 
 
-def evaluate(study: Callable[[Any], Iterable[Claim]], results: Any) -> list[dict[str, Any]]:
-    """The records of a study's claims. An exception in the study is a claim that fails."""
-    records = []
+@dataclass(frozen=True)
+class Plot:
+    """A study's own figure: for each series, its (x, y) points. `x` and `y` are the axes' titles.
+
+    A line of `theory` is drawn dashed, in the colour of the series of its name.
+    """
+
+    title: str
+    x: str
+    y: str
+    series: Mapping[str, Iterable[tuple[float, float]]]
+    theory: Mapping[str, Iterable[tuple[float, float]]] = field(default_factory=dict)
+    log_x: bool = False
+    log_y: bool = False
+
+    def record(self) -> dict[str, Any]:
+        """As it is stored."""
+        return vars(self) | {
+            part: {
+                name: [[float(x), float(y)] for x, y in points] for name, points in lines.items()
+            }
+            for part, lines in (("series", self.series), ("theory", self.theory))
+        }
+
+
+def evaluate(study: Callable[[Any], Iterable[Claim | Plot]], results: Any) -> tuple[list, list]:
+    """The records of a study's claims and plots. An exception in it is a claim that fails."""
+    records: list[dict[str, Any]] = []
+    plots: list[dict[str, Any]] = []
     try:
-        for claim in study(results):
-            records.append(claim.record())
+        for item in study(results):
+            (plots if isinstance(item, Plot) else records).append(item.record())
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[1:2]
         where = "".join(f" (line {frame.lineno})" for frame in place)
         text = f"the study raises no error, but: {type(error).__name__}: {error}{where}"
         records.append(Claim(text, Estimate(1), high=0).record())
-    return records
+    return records, plots

@@ -11,7 +11,7 @@ def labeller(rows: list[Row], kind: str) -> Callable[[Row], str]:
     """Labels for the `kind` ("problem", "data", "solver" or "stop") of each of these rows."""
     prefix = f"{kind}."
     seen: dict[tuple[Any, str], set[str]] = defaultdict(set)
-    for row in rows:
+    for row in {row.get("label") or id(row): row for row in rows}.values():
         for key, value in row.items():
             if key.startswith(prefix):
                 seen[row.get(kind), key].add(repr(value))

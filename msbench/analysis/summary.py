@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from statistics import median
 
+from msbench.analysis import numbers
 from msbench.analysis.labels import labeller
 from msbench.analysis.ranking import Rule, Traces, rule_of, scores
 from msbench.store.results import Row
@@ -20,6 +21,7 @@ class Standing:
     scores: dict[int, float]
     #: The median of the rule's `shortfall` column.
     shortfall: float
+    rows: list[Row]
 
     @property
     def successes(self) -> int:
@@ -47,6 +49,34 @@ class Contest:
     def ratio(self, standing: Standing) -> float:
         best = self.standings[0].median
         return standing.median / best if best > 0 else math.nan
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        median = "median time" if self.rule.timed else "median"
+        return "solver", self.rule.success, median, "quartiles", "vs best", ""
+
+    def cells(self, standing: Standing) -> tuple[str, ...]:
+        """A standing's row of the table."""
+        show = numbers.duration if self.rule.timed else numbers.number
+        scored, tried = math.isfinite(standing.median), len(standing.scores)
+        return (
+            standing.solver,
+            f"{standing.successes}/{tried}" if tried else "-",
+            show(standing.median) if scored else "-",
+            " to ".join(map(show, standing.spread)) if scored and tried > 1 else "-",
+            f"{numbers.digits(ratio)}x" if math.isfinite(ratio := self.ratio(standing)) else "-",
+            self._misses(standing),
+        )
+
+    def _misses(self, standing: Standing) -> str:
+        rule = self.rule
+        normal = ("solved",) if rule.name == "time" else ("solved", "finished")
+        parts = [f"{n} {status}" for status, n in standing.statuses.items() if status not in normal]
+        always = rule.shortfall != "error"
+        if (always or not math.isfinite(standing.median)) and math.isfinite(standing.shortfall):
+            digits = 6 if rule.shortfall == "objective" else 2
+            parts.append(f"{rule.shortfall} {standing.shortfall:.{digits}g}")
+        return ", ".join(parts)
 
 
 def summarise(rows: list[Row], traces: Traces) -> list[Contest]:
@@ -80,6 +110,7 @@ def _standing(solver: str, scored: list[tuple[Row, float]], rule: Rule) -> Stand
         Counter(row["status"] for row, _ in scored),
         {row["seed"]: score for row, score in tried},
         median(math.inf if value is None else value for value in shortfalls),
+        [row for row, _ in scored],
     )
 
 

@@ -70,15 +70,61 @@ def list_plugins(
 @app.command()
 def export(
     out: Out,
-    file: Annotated[Path, Argument(metavar="FILE", help="A .csv, .parquet or .json file.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A .csv, .parquet, .json, .tex or .md file.")
+    ],
     traces: Annotated[bool, Option("--traces", help="A row for each checkpoint.")] = False,
     history: Annotated[bool, Option("--history", help="Superseded trials too.")] = False,
 ) -> None:
-    """Write a row for each trial."""
-    from msbench.store.export import export
+    """Write a row for each trial or, as .tex or .md, the summary table."""
+    from msbench.reporting.export import export
     from msbench.store.results import Results
 
     print(f"Wrote {export(Results.open(out, history), file, traces)} rows to {file}")
+
+
+@app.command()
+def report(
+    out: Out,
+    figures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also write every figure as PDF, SVG and PNG.")
+    ] = None,
+) -> None:
+    """Write OUT/report.html, which needs no network."""
+    from msbench.reporting.page import Report
+    from msbench.store.results import Results
+
+    made = Report(Results.open(out))
+    print(made.write_html())
+    if figures:
+        print(f"Wrote {made.write_figures(figures)} figures to {figures}")
+
+
+@app.command()
+def compare(
+    old: Annotated[Path, Argument(metavar="OLD_OUT")],
+    new: Annotated[Path, Argument(metavar="NEW_OUT")],
+    least_effect: Annotated[float, Option(min=0, help="Smaller relative changes pass.")] = 0.1,
+    alpha: Annotated[float, Option(min=0, max=1, help="The chance of any false alarm.")] = 0.05,
+) -> None:
+    """Compare two sweeps, and exit with status 1 on a regression."""
+    from msbench.cli.compare import report_changes
+
+    raise typer.Exit(report_changes(old, new, least_effect, alpha))
+
+
+@app.command()
+def asv(
+    out: Out,
+    config: Annotated[Path, Option(help="asv's config, made if absent.")] = Path("asv.conf.json"),
+    commit: Annotated[str | None, Option(help="Default: the one that the sweep ran at.")] = None,
+) -> None:
+    """Add a sweep to asv's results, for `asv publish` to draw."""
+    from msbench.asv.filing import file_sweep
+    from msbench.store.results import Results
+
+    folder, filed, number = file_sweep(Results.open(out), config, commit)
+    print(f"Filed {number} configurations under commit {filed[:8]} in {folder}")
 
 
 @app.command()

@@ -8,7 +8,6 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 from msbench import api
-from msbench.analysis.summary import summarise
 from msbench.cli import terminal
 from msbench.cli.claims import print_claims, print_rates
 from msbench.cli.progress import Display
@@ -16,6 +15,8 @@ from msbench.cli.table import print_messages, print_summary
 from msbench.config import experiment
 from msbench.plan.grid import Grid, Plan, make_plan
 from msbench.plan.trials import Call
+from msbench.reporting.page import Report
+from msbench.store.results import Results
 from msbench.trial.outcome import FAILURES
 
 
@@ -37,17 +38,20 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
         message = f"Interrupted. Finished trials are in {out}; the same command resumes."
         terminal.say(message, stderr=True)
         return 130
-    rows = results.rows()
+    report = Report(results)
+    rows = report.rows
     study = plan.experiment.study
     claims = results.claim_rows()[study] if study else []
     if study:
         print_claims(claims)
     else:
-        print_summary(summarise(rows, results.trace_rows))
+        print_summary(report.contests)
     if plan.experiment.rates:
         print_rates(results.claim_rows()["rates"])
     print_messages(rows)
-    terminal.say(f"\nResults are in {out}")
+    stored = Results.open(results.out)
+    (report if stored.ids == results.ids else Report(stored)).write_html()
+    terminal.say(f"\nResults are in {out}, and their report is {out / 'report.html'}")
     failed = any(row["status"] in FAILURES for row in rows)
     if failed:
         terminal.say(f"`msbench show {out} NUMBER` has a trial's traceback and output.")

@@ -7,8 +7,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from msbench.analysis.ranking import Rule
-from msbench.analysis.summary import Contest, Standing
+from msbench.analysis.summary import Contest
 from msbench.cli import terminal
 from msbench.store.results import Row
 
@@ -28,27 +27,14 @@ def print_summary(contests: list[Contest]) -> None:
         terminal.say(f"\n... and {len(contests) - _MAX_CONTESTS:,} more problems, in the export.")
 
 
-def duration(seconds: float) -> str:
-    """Three digits and a unit."""
-    if not math.isfinite(seconds):
-        return "miss"
-    units = (("s", 1), ("ms", 1e-3), ("µs", 1e-6))
-    unit, size = next(((u, s) for u, s in units if seconds >= 0.9995 * s), units[-1])
-    return f"{_digits(seconds / size)} {unit}"
-
-
-def _digits(value: float) -> str:
-    return f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f}"
-
-
 def _table(contest: Contest, width: int) -> Table:
-    rule = contest.rule
-    show = duration if rule.timed else lambda value: f"{value:.3g}"
-    median = "median time" if rule.timed else "median"
-    numbers = ((rule.success, 6), (median, 11), ("quartiles", 18), ("vs best", 7))
+    solver, *measures, _ = contest.header
     table = Table(
-        Column("solver", min_width=width, overflow="fold"),
-        *(Column(name, justify="right", min_width=size, no_wrap=True) for name, size in numbers),
+        Column(solver, min_width=width, overflow="fold"),
+        *(
+            Column(name, justify="right", min_width=size, no_wrap=True)
+            for name, size in zip(measures, (6, 11, 18, 7), strict=True)
+        ),
         Column("", overflow="fold"),
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -56,28 +42,9 @@ def _table(contest: Contest, width: int) -> Table:
         padding=(0, 0, 0, 1),
     )
     for standing in contest.standings:
-        scored, tried = math.isfinite(standing.median), len(standing.scores)
-        ratio = contest.ratio(standing)
-        table.add_row(
-            Text(standing.solver),
-            f"{standing.successes}/{tried}" if tried else "-",
-            show(standing.median) if scored else "-",
-            " to ".join(map(show, standing.spread)) if scored and tried > 1 else "-",
-            f"{_digits(ratio)}x" if math.isfinite(ratio) else "-",
-            _misses(standing, rule),
-            style="green" if scored and standing is contest.standings[0] else None,
-        )
+        wins = standing is contest.standings[0] and math.isfinite(standing.median)
+        table.add_row(*map(Text, contest.cells(standing)), style="green" if wins else None)
     return table
-
-
-def _misses(standing: Standing, rule: Rule) -> str:
-    normal = ("solved",) if rule.name == "time" else ("solved", "finished")
-    parts = [f"{n} {status}" for status, n in standing.statuses.items() if status not in normal]
-    always = rule.shortfall != "error"
-    if (always or not math.isfinite(standing.median)) and math.isfinite(standing.shortfall):
-        digits = 6 if rule.shortfall == "objective" else 2
-        parts.append(f"{rule.shortfall} {standing.shortfall:.{digits}g}")
-    return ", ".join(parts)
 
 
 def print_messages(rows: list[Row]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,11 @@ def base() -> dict[str, Any]:
     """The defaults, which any experiment builds on."""
     with _hydra(PACKAGED):
         return _plain(compose("config"))
+
+
+@cache
+def default_stop() -> dict[str, Any]:
+    return _plain(OmegaConf.load(PACKAGED / "config.yaml"))["stop"]
 
 
 def experiment_file(path: Path) -> dict[str, Any]:

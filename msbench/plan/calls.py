@@ -100,9 +100,21 @@ class Expander:
             parts = {name: value for name, value in chosen.items() if isinstance(value, Call)}
             names = {name: part.name for name, part in parts.items()}
             arguments = chosen | names | {name: to_jsonable_python(chosen[name]) for name in files}
+            changed = tuple(
+                n
+                for n, v in arguments.items()
+                if v is not None and not _equal(v, _default(plugin, n))
+            )
             address = self._registry.address(plugin)
             yield Call(
-                address, arguments, "rng" in plugin.supplied, files, parts, plugin.knows, references
+                address,
+                arguments,
+                "rng" in plugin.supplied,
+                files,
+                parts,
+                changed,
+                plugin.knows,
+                references,
             )
 
     def check_all_taken(self) -> None:
@@ -223,6 +235,15 @@ def _given(
             values = values | mine
         given |= values | _excluded(plugin, values, layer)
     return given, sources
+
+
+def _equal(value: Any, default: Any) -> bool:
+    return value is default or (value == default) is True  # An array compares by element.
+
+
+def _default(plugin: Plugin, name: str) -> Any:
+    default = plugin.parameters[name].default
+    return default.plugin.name if isinstance(default, Chosen) else default
 
 
 def _is_choice(parameter: Parameter) -> bool:

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msbench.config import compose
 from msbench.config.settings import Ranking, Stop
 from msbench.plugins.fingerprint import digest, harness_digest
 from msbench.plugins.registry import Address
@@ -27,6 +28,8 @@ class Call:
     files: dict[str, list[File]] = field(default_factory=dict)
     #: The plugins that its parameters name.
     parts: dict[str, "Call"] = field(default_factory=dict)
+    #: The parameters that differ from their defaults.
+    changed: tuple[str, ...] = ()
     #: The secrets that a solver is told.
     knows: tuple[str, ...] = ()
     #: A problem's reference solvers.
@@ -40,6 +43,14 @@ class Call:
     def parameters(self) -> dict[str, Any]:
         """Its arguments and its parts', under their config keys."""
         return {f"{self.address.kind}.{name}": value for name, value in self.flat.items()}
+
+    @cached_property
+    def label(self) -> str:
+        """As on a command line, without the defaults."""
+        changed = {*self.changed, *(name for part in self.parts.values() for name in part.changed)}
+        kind = self.address.kind
+        values = (f"{kind}.{name}={value}" for name, value in self.flat.items() if name in changed)
+        return " ".join([f"{kind}={self.name}", *values])
 
     def walk(self) -> list["Call"]:
         """This call, and all that it names."""
@@ -102,6 +113,11 @@ class Trial(NamedTuple):
         return own | told | watched | _stop_parameters(self.stop)
 
     @property
+    def label(self) -> str:
+        """What matches a trial with the same one in another version, whose defaults may differ."""
+        return " ".join([*(call.label for call in self.calls), *_stop_label(self.stop)])
+
+    @property
     def configuration(self) -> str:
         """Of all stored trials with one configuration, tables show one."""
         choices = (call.configuration for call in self.calls)
@@ -130,6 +146,14 @@ class Trial(NamedTuple):
 @cache
 def _stop_parameters(stop: Stop) -> dict[str, Any]:
     return {f"stop.{name}": value for name, value in asdict(stop).items()}
+
+
+@cache
+def _stop_label(stop: Stop) -> list[str]:
+    defaults = compose.default_stop()
+    return [
+        f"stop.{name}={value}" for name, value in asdict(stop).items() if value != defaults[name]
+    ]
 
 
 _stop_text = cache(repr)

@@ -130,7 +130,7 @@ class Dispatcher:
         try:
             request = talk.conversation.send(reply)
         except StopIteration:
-            self._talks.remove(talk)
+            self._talks = [other for other in self._talks if other is not talk]
             return
         if request:
             # Pickled here, so that neither the scheduler nor Dask's graph code looks inside.

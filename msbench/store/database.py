@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS trials (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL,
     configuration TEXT NOT NULL,
+    label TEXT NOT NULL,  -- The overrides that give this configuration, less the seed.
     problem TEXT NOT NULL,
     data TEXT,
     solver TEXT NOT NULL,
@@ -63,6 +64,7 @@ CREATE TABLE IF NOT EXISTS current (
 CREATE TABLE IF NOT EXISTS studies (
     name TEXT PRIMARY KEY,
     claims TEXT NOT NULL,  -- JSON
+    plots TEXT NOT NULL,  -- JSON
     trials TEXT NOT NULL  -- JSON: the ids that they were computed from
 );
 

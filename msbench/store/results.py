@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 CHOICES = ("problem", "data", "solver", "seed")
 _SCORES = ("time", "cpu_time", "steps", "objective", "lower_bound", "error")
-_DETAILS = ("bound", "peak_memory", "rank", "margin", "finished_at")
+_DETAILS = ("label", "bound", "peak_memory", "rank", "margin", "finished_at")
 _PROVENANCE = ("host", "cpu", "threads", "commit", "versions")
 _GROUPS = ("problem.", "data.", "solver.", "observer", "stop.")
 _CHUNK = 900  # Below SQLite's least limit on the parameters of a statement.
@@ -94,8 +94,21 @@ class Results:
 
     def claim_rows(self) -> dict[str, list[Row]]:
         """The claims of each study whose trials are all among these."""
+        return self._of_studies("claims")
+
+    def plot_rows(self) -> dict[str, list[Row]]:
+        return self._of_studies("plots")
+
+    def rankings(self) -> list[tuple[Any, ...]]:
+        """A summary of how the folder's trials are ranked, which changes if any ranking does."""
         with connect(self.out) as connection:
-            rows = connection.execute("SELECT name, claims, trials FROM studies").fetchall()
+            return connection.execute(
+                "SELECT rank, margin, sum(trial) FROM current GROUP BY 1, 2"
+            ).fetchall()
+
+    def _of_studies(self, column: str) -> dict[str, list[Row]]:
+        with connect(self.out) as connection:
+            rows = connection.execute(f"SELECT name, {column}, trials FROM studies").fetchall()
         ids = set(self.ids)
         return {name: json.loads(c) for name, c, used in rows if ids.issuperset(json.loads(used))}
 

@@ -75,7 +75,8 @@ def latest(folder: Path) -> tuple[Progress, bool]:
     fields: dict[str, Any] = (
         json.loads(row[0]) if row else {"to_run": 0, "stored": 0, "statuses": {}}
     )
-    progress = Progress(**fields | {"statuses": Counter(fields["statuses"])})
+    progress = Progress(**fields)
+    progress.statuses = Counter(progress.statuses)
     try:
         with FileLock(folder / _LOCK_NAME, timeout=0):
             return progress, False

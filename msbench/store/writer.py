@@ -49,10 +49,10 @@ class Writer:
             connection.execute("INSERT OR REPLACE INTO sweep VALUES (1, ?)", (progress.dumps(),))
             self._make_current([self._insert(*item) for item in finished])
 
-    def add_claims(self, study: str, claims: list[dict[str, Any]]) -> None:
+    def add_claims(self, study: str, claims: list[dict], plots: list[dict]) -> None:
         with self._connection as connection:
-            row = study, json.dumps(claims), json.dumps(sorted(self.ids))
-            connection.execute("INSERT OR REPLACE INTO studies VALUES (?, ?, ?)", row)
+            row = study, json.dumps(claims), json.dumps(plots), json.dumps(sorted(self.ids))
+            connection.execute("INSERT OR REPLACE INTO studies VALUES (?, ?, ?, ?)", row)
 
     def _make_current(self, rows: list[tuple[Trial, str, int]]) -> None:
         self._connection.executemany(
@@ -70,6 +70,7 @@ class Writer:
         row = final._asdict() | {
             "key": trial.key,
             "configuration": configuration,
+            "label": trial.label,
             "problem": trial.problem.name,
             "data": trial.data and trial.data.name,
             "solver": trial.solver.name,

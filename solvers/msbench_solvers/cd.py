@@ -6,12 +6,20 @@ from typing import Literal
 import numpy as np
 
 from msbench import solver
-from msbench.jit import kernel
+from msbench.jit import Struct, kernel
 from msbench_problems import Composite, Loss, Separable
 from msbench_problems.arrays import Array
 from msbench_solvers.kernels import products
 from msbench_solvers.kernels.centring import centred
 from msbench_solvers.kernels.lines import Lines, columns
+
+
+class _Objective(Struct):
+    X: Lines
+    y: Array
+    loss: Loss
+    penalty: Separable
+    lam: float
 
 
 @solver(layout="columns")
@@ -34,25 +42,27 @@ def cd(
     chances = curvatures / curvatures.sum() if curvatures.any() else None
     if constant != "exact":
         curvatures[:] = curvatures.max() if constant == "L_c" else problem.lipschitz()
-    order, objective = np.arange(len(w)), (problem.y, problem.loss, penalty, problem.lam)
+    order, objective = (
+        np.arange(len(w)),
+        _Objective(lines, problem.y, problem.loss, penalty, problem.lam),
+    )
     while True:
         if sampling != "cyclic":
             order = rng.choice(len(w), len(w), p=chances if sampling == "lipschitz" else None)
-        _sweep(lines, objective, order, curvatures, w, z, derivative)
+        _sweep(objective, order, curvatures, w, z, derivative)
         yield restore(w)
 
 
 @kernel
 def _sweep(
-    X: Lines,
-    objective: tuple[Array, Loss, Separable, float],
+    f: _Objective,
     order: Array,
     curvatures: Array,
     w: Array,
     z: Array,
     derivative: Array,
 ) -> None:
-    y, loss, penalty, lam = objective
+    X, y, loss, penalty, lam = f.X, f.y, f.loss, f.penalty, f.lam
     for j in order:
         if curvatures[j] == 0:
             continue

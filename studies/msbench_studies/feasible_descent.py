@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from msbench import Claim, Estimate, Results, study
+from msbench import Claim, Estimate, Plot, Results, study
 from msbench_studies._select import Frame, values, where
 
 _CASES: dict[str, dict] = {
@@ -22,10 +22,19 @@ _CASES: dict[str, dict] = {
 
 
 @study
-def feasible_descent(results: Results) -> Iterator[Claim]:
+def feasible_descent(results: Results) -> Iterator[Claim | Plot]:
     """Coordinate methods converge linearly without strong convexity, far inside the bound."""
+    series = {}
     for name, conditions in _CASES.items():
-        yield from _claims(name, where(results.trials, conditions))
+        own = where(results.trials, conditions)
+        yield from _claims(name, own)
+        series[name] = sorted(
+            zip(1 - values(own, "rate_bound"), 1 - values(own, "worst_ratio"), strict=True)
+        )
+    title = "Progress a sweep: the worst observed against the promised, with measured constants"
+    yield Plot(
+        title, "promised: gamma / (phi + gamma)", "worst observed", series, log_x=True, log_y=True
+    )
 
 
 def _claims(name: str, trials: Frame) -> Iterator[Claim]:

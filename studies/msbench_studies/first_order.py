@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from msbench import Claim, Estimate, Results, study
+from msbench import Claim, Estimate, Plot, Results, study
 from msbench_studies._select import Frame, at_step, paired, values, where
 
 #: For each penalty: test error, nonzeros and features used.
@@ -32,7 +32,7 @@ _EXCESSES: dict[str, tuple[dict[str, Any], tuple[float, float]]] = {
 
 
 @study
-def first_order(results: Results) -> Iterator[Claim]:
+def first_order(results: Results) -> Iterator[Claim | Plot]:
     """Penalties for softmax, step sizes for coordinate descent, and stochastic methods."""
     trials = results.trials
     yield from _softmax(where(trials, {"problem": "softmax"}))
@@ -60,8 +60,18 @@ def _coordinates(traces: Frame) -> Iterator[Claim]:
         yield _within(text, close.groupby(own.trial).min().to_numpy(), expected, published)
 
 
-def _stochastic(traces: Frame) -> Iterator[Claim]:
+def _stochastic(traces: Frame) -> Iterator[Claim | Plot]:
     even, uneven = (where(traces, {"data.row_spread": spread}) for spread in (0, 0.5))
+    methods = {name: conditions for name, (conditions, _) in _EXCESSES.items()}
+    methods["SGD, step n/(lam t)"] = {"solver.schedule": "strongly_convex"}
+    even = even.assign(excess=values(even, "excess"))
+    series = {
+        name: where(even, own).groupby("steps").excess.median().items()
+        for name, own in methods.items()
+    }
+    yield Plot(
+        "Stochastic methods on the logistic loss", "passes", "median excess", series, log_y=True
+    )
     ten = at_step(even, 10)
     optimum = Estimate.of(values(ten.drop_duplicates("seed"), "lower_bound"))
     yield Claim("logistic: optimum", optimum, 0.98 * 26990, 1.02 * 27140, "27068")

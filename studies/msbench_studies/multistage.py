@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from msbench import Claim, Estimate, Results, study
+from msbench import Claim, Estimate, Plot, Results, study
 from msbench_studies._select import Frame, at_step, values, where
 
 _STAGES = (1, 2, 3, 4, 8)
@@ -32,17 +32,34 @@ _CAPPED_ERRORS = {1: 8.03, 2: 2.23, 3: 1.32, 4: 1.24}
 
 
 @study
-def multistage(results: Results) -> Iterator[Claim]:
+def multistage(results: Results) -> Iterator[Claim | Plot]:
     """A few convex stages recover the support that the lasso cannot."""
     traces = where(results.traces, {"solver": "multistage"})
+    by_stage = {}
     for name, (parameters, rates, error) in _PENALTIES.items():
         chosen = {f"problem.{key}": value for key, value in parameters.items()}
         own = where(traces, {"problem": "nonconvex"} | chosen)
+        by_stage[name] = [at_step(own, stage) for stage in range(1, 9 * bool(len(own)))]
         for stage, rate in zip(_STAGES, rates, strict=True):
             yield _rate(f"{name}: exact support at stage {stage}", at_step(own, stage), rate)
         for stage, expected in (_CAPPED_ERRORS if name == "capped L1" else {}).items():
             yield _error(f"{name}: median error at stage {stage}", at_step(own, stage), expected)
         yield _error(f"{name}: median error at stage 8", at_step(own, 8), error)
+    for column, title, statistic in (
+        ("support_recovered", "rate of exact support", np.mean),
+        ("distance", "median error", np.median),
+    ):
+        series = {
+            name: enumerate((float(statistic(values(rows, column, 0))) for rows in stages), 1)
+            for name, stages in by_stage.items()
+        }
+        yield Plot(
+            f"The {title} by stage. Stage 1 is the lasso",
+            "stage",
+            title,
+            series,
+            log_y=column == "distance",
+        )
     yield from _baselines(results.trials)
     yield from _stages_needed(where(traces, {"problem": "recovery"}))
 
@@ -64,14 +81,25 @@ def _baselines(trials: Frame) -> Iterator[Claim]:
     yield _error("least squares on the true support: median error", oracle, 0.64, "oracle_distance")
 
 
-def _stages_needed(traces: Frame) -> Iterator[Claim]:
+def _stages_needed(traces: Frame) -> Iterator[Claim | Plot]:
     """Consistent with O(log s) stages, though no simulation can prove that growth."""
+    needed = []
     for s in (4, 8, 16, 32, 64, 128):
         own = where(traces, {"data.nonzeros": s})
         first = where(own, {"support_recovered": 1}).groupby("trial").steps.min()
         yield _rate(f"s = {s}: exact support in the end", at_step(own, 8), 1.0, lowest=0.7)
         text = f"s = {s}: mean first exact stage"
         yield Claim(text, Estimate.of(first), 1, 1 + math.log2(s), "O(log s)")
+        needed.append((s, first.mean()))
+    bound = {"measured; dashed: 1 + log₂ s": [(s, 1 + math.log2(s)) for s, _ in needed]}
+    yield Plot(
+        "Stages needed",
+        "nonzeros s",
+        "mean first exact stage",
+        dict.fromkeys(bound, needed),
+        bound,
+        log_x=True,
+    )
 
 
 def _rate(text: str, rows: Frame, expected: float, lowest: float | None = None) -> Claim:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from msbench import Answer, Claim, Estimate, Instance, Results, observer, study
+from msbench import Answer, Claim, Estimate, Instance, Plot, Results, observer, study
 from msbench_solvers.nuclear._reduced import Reduced
 from msbench_studies._select import Frame, values, where
 
@@ -49,7 +49,7 @@ class IterationBound:
 
 
 @study
-def nuclear(results: Results) -> Iterator[Claim]:
+def nuclear(results: Results) -> Iterator[Claim | Plot]:
     """The counts at a gap of 0.1 reproduce. Those at 1e-8 come out several times lower."""
     coarse, fine = (where(results.trials, {"stop.gap": gap}) for gap in (0.1, 1e-8))
     for q, (steps, slow, fast) in _COARSE.items():
@@ -62,6 +62,14 @@ def nuclear(results: Results) -> Iterator[Claim]:
             yield Claim(name + "maxmin: iterations", _steps(maxmin), 1, 1, "1")
             yield from _costs(name + "minmax", minmax, slow, "")
             yield from _costs(name + "maxmin", maxmin, fast, "")
+    maxmin = where(fine, {"solver.point": "averaged"})
+    by_size = {q: own for q in _FINE if len(own := where(maxmin, {"data.q": q}))}
+    series = {
+        "measured": [(q, _steps(own).value) for q, own in by_size.items()],
+        "published": [(q, _FINE[q][0][0]) for q in by_size],
+        "bound": [(q, 1e4 * np.median(values(own, "unit_bound"))) for q, own in by_size.items()],
+    }
+    yield Plot("MAX-MIN's iterations to a gap of 1e-8", "q", "iterations", series, log_y=True)
     for q, (smooth, cone) in _FINE.items():
         if len(own := where(fine, {"data.q": q})):
             yield from _fine(f"gap 1e-8, q = {q}, ", own, smooth, cone)

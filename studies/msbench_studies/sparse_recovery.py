@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from msbench import Claim, Estimate, Results, study
+from msbench import Claim, Estimate, Plot, Results, study
 from msbench_studies._select import Frame, at_step, paired, values, where
 
 _RATES = {"omp": {10: 1.0, 20: 0.78, 30: 0.14}, "foba": {10: 1.0, 20: 0.98, 30: 0.80}}
@@ -19,7 +19,7 @@ _REGRETS = {1: 0.50, 2: 0.46, 5: 0.40, 40: 0.36}
 
 
 @study
-def sparse_recovery(results: Results) -> Iterator[Claim]:
+def sparse_recovery(results: Results) -> Iterator[Claim | Plot]:
     """Backward steps, homotopy, groups and averaging each beat their plain rival."""
     trials, traces = results.trials, results.traces
     yield from _greedy(where(trials, {"data.design": "normalized"}))
@@ -28,19 +28,31 @@ def sparse_recovery(results: Results) -> Iterator[Claim]:
     yield from _aggregation(where(traces, {"solver": "greedy_q"}))
 
 
-def _greedy(trials: Frame) -> Iterator[Claim]:
+def _greedy(trials: Frame) -> Iterator[Claim | Plot]:
     for solver, rates in _RATES.items():
         for s, rate in rates.items():
             own = where(trials, {"solver": solver, "data.nonzeros": s})
             measured = Estimate.rate(values(own, "support_recovered", 0))
             limits = max(0, rate - 0.15), min(1, rate + 0.15)
             yield Claim(f"{solver}: exact support with {s} nonzeros", measured, *limits)
+    found = trials.assign(
+        exact=values(trials, "support_recovered", 0), s=values(trials, "data.nonzeros")
+    )
+    series = {name: own.groupby("s").exact.mean().items() for name, own in found.groupby("solver")}
+    yield Plot("Backward steps keep the support exact", "nonzeros", "rate of exact support", series)
     hard = [where(trials, {"solver": name, "data.nonzeros": 30}) for name in ("foba", "omp")]
     lead = Estimate.of(np.subtract(*paired(hard[0], hard[1], "support_recovered")))
     yield Claim("foba's lead over omp with 30 nonzeros", lead, low=0.3, published="above 0")
 
 
-def _homotopy(traces: Frame) -> Iterator[Claim]:
+def _homotopy(traces: Frame) -> Iterator[Claim | Plot]:
+    first = traces[traces.seed == traces.seed.min()]
+    paths = {
+        name: zip(own.steps, own.nonzeros, strict=True) for name, own in first.groupby("solver")
+    }
+    yield Plot(
+        "The homotopy's iterates stay sparse (first seed)", "step", "nonzeros", paths, log_x=True
+    )
     expected = {"homotopy": ((75, 82), 100), "proximal_gradient": ((399, 485), 990)}
     for solver, ((fewest, most), support) in expected.items():
         runs = where(traces, {"solver": solver}).groupby("trial")
@@ -53,7 +65,7 @@ def _homotopy(traces: Frame) -> Iterator[Claim]:
         yield Claim.near(text, peak, support, support / 4, published=published)
 
 
-def _groups(trials: Frame) -> Iterator[Claim]:
+def _groups(trials: Frame) -> Iterator[Claim | Plot]:
     methods = {
         "lasso": ({"problem": "lasso"}, 0.80, "worst"),
         "group lasso": ({"problem": "group_lasso"}, 0.04, "better"),
@@ -66,7 +78,10 @@ def _groups(trials: Frame) -> Iterator[Claim]:
         yield Claim.near(text, measured, error, error / 4, published=published)
 
 
-def _aggregation(traces: Frame) -> Iterator[Claim]:
+def _aggregation(traces: Frame) -> Iterator[Claim | Plot]:
+    regrets = traces.assign(regret=values(traces, "regret")).groupby("steps").regret
+    series = {"mean": regrets.mean().items(), "95th percentile": regrets.quantile(0.95).items()}
+    yield Plot("Q-aggregation. Step 1 picks the best model", "step", "regret", series, log_x=True)
     for step, regret in _REGRETS.items():
         measured = Estimate.of(values(at_step(traces, step), "regret"))
         yield Claim.near(f"Q-aggregation: mean regret at step {step}", measured, regret, 0.15)

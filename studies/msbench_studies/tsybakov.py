@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from msbench import Claim, Estimate, Results, study
+from msbench import Claim, Estimate, Plot, Results, study
 from msbench_studies._select import Frame, values, where
 
 _KAPPAS = (1.5, 2, 3)
@@ -40,17 +40,21 @@ _METHODS: list[tuple[str, dict[str, Any], bool, dict[str, tuple[float, ...]]]] =
 
 
 @study
-def tsybakov(results: Results) -> Iterator[Claim]:
+def tsybakov(results: Results) -> Iterator[Claim | Plot]:
     """Stochastic optimization and active learning share their minimax rates."""
     trials = results.trials
     for name, conditions, corrected, expected in _METHODS:
         for metric, slopes in expected.items():
+            series, lines = {}, {}
             for kappa, slope in zip(_KAPPAS, slopes, strict=True):
                 table = _table(where(trials, conditions | {"problem.kappa": kappa}), metric)
                 T = table.columns.to_numpy(float)
                 measured = Estimate.slope(T / np.log(T) if corrected else T, table)
                 text = f"{name}, kappa {kappa}: {_WORDS[metric]} against T{'/log T' * corrected}"
                 theory = _theory(kappa, metric, passive=name == "passive")
+                means, x = table.mean().to_numpy(), T / np.log(T) if corrected else T
+                series[f"kappa {kappa}"] = zip(T, means, strict=True)
+                lines[f"kappa {kappa}"] = zip(T, means[:1] * (x / x[:1]) ** theory, strict=True)
                 tolerance, published = _TOLERANCE[metric], f"{theory:.3g}"
                 if "published" in name and kappa == 1.5:
                     yield Claim.near(
@@ -60,6 +64,8 @@ def tsybakov(results: Results) -> Iterator[Claim]:
                 yield Claim.near(
                     text, measured, slope, tolerance, published="" if "SGD" in name else published
                 )
+            title = f"{name}: {_WORDS[metric]}. Dashed: the theory's rate"
+            yield Plot(title, "queries T", f"mean {_WORDS[metric]}", series, lines, True, True)
     yield from _active_against_passive(where(trials, {"problem": "threshold"}))
     yield from _reduction(where(trials, {"solver": "sign_descent"}))
 

@@ -51,7 +51,7 @@ def test_heavy_libraries_load_only_where_they_are_used(arguments, absent):
     lines = subprocess.run(words, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "typer" in imported
-    assert not imported & {absent, "pandas", "distributed", "sklearn"}
+    assert not imported & {absent, "pandas", "distributed", "sklearn", "altair"}
 
 
 SEEDS = count()

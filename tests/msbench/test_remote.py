@@ -168,7 +168,8 @@ def test_a_second_driver_a_reader_and_a_child_killed_from_outside(processes):
 @needs_mounts
 def test_a_full_disk():
     Path("small").mkdir()
-    run = f"{sys.executable} -m msbench run {' '.join(SMALL)} solver=fista seed=range\\(300\\) out=small"
+    run = f"{sys.executable} -m msbench run {' '.join(SMALL)} solver=fista 'seed=range(300)'"
+    run += " out=small"
     script = f"{run}; echo status $?; mount -o remount,size=64m small; {run} && cp -r small results"
     done = subprocess.run(
         [*with_mount("small", "size=400k"), "sh", "-c", script], capture_output=True, text=True

@@ -68,6 +68,7 @@ def test_a_job_that_reaches_its_wall_time_is_replaced(processes):
     release()
     assert driver.wait(120) == 0
     assert_whole()
+    wait_for(lambda: not queue())
 
 
 def test_the_display_says_what_it_waits_for_and_no_job_outlives_its_sweep(processes):

@@ -8,7 +8,7 @@ import pytest
 
 import msbench
 from msbench import InputError
-from msbench.store.export import export
+from msbench.reporting.export import export
 from support import ISTA, SMALL, inline, write
 
 FILE = Path("results/results.sqlite")

@@ -14,7 +14,9 @@ from msbench.trial.runner import Runner
 from msbench.trial.watch import Watch
 
 
-class _OneThread(Watch):
+class OneThread(Watch):
+    """Holds numerical libraries to one thread, until `cleanup` closes."""
+
     def __init__(self, cleanup: ExitStack) -> None:
         super().__init__()
         self._cleanup = cleanup
@@ -28,7 +30,7 @@ def run_inline(trials: list[Trial]) -> Iterator[Update]:
     with ExitStack() as cleanup:
         cleanup.callback(random.setstate, random.getstate())
         cleanup.callback(np.random.set_state, np.random.get_state())
-        watch = _OneThread(cleanup)
+        watch = OneThread(cleanup)
         watch.libraries_loaded()
         runner = Runner(watch)
         for trial in trials:

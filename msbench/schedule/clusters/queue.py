@@ -19,6 +19,7 @@ from pathlib import Path
 from socket import gethostname
 from time import monotonic
 from typing import Any
+from urllib.parse import urlsplit
 
 import platformdirs
 
@@ -77,6 +78,7 @@ class _Jobs:
     def __init__(self, cls: Any, settings: Queue, client: Any, folder: Path, label: str) -> None:
         self._class, self._settings, self._client, self._folder = cls, settings, client, folder
         self._name = f"msbench-{digest(gethostname(), label)[:8]}"
+        self._host = urlsplit(client.scheduler.address).hostname
         self.active: dict[str, _Job] = {}
         self._numbers, self._false_starts = count(), 0
         self._states: dict[str, str] = {}
@@ -162,6 +164,10 @@ class _Jobs:
             "--protocol",
             "tls",
         ]
+        python, host = shlex.quote(settings.python or sys.executable), self._host
+        # Unless told its own address, a worker listens on every interface.
+        route = f"from distributed.utils import get_ip; print(get_ip({host!r}))"
+        arguments += ["--host", f'"$({python} -c {shlex.quote(route)})"']
         options = {
             "cores": settings.cores,
             "processes": 1,
@@ -169,7 +175,7 @@ class _Jobs:
             "nanny": False,
             "death_timeout": 60,
             "job_name": self._name,
-            "python": shlex.quote(settings.python or sys.executable),
+            "python": python,
             "worker_extra_args": [*arguments, "--no-dashboard", "--dashboard-address", LOOPBACK],
             "job_script_prologue": [
                 f"exec >{log} 2>&1",

@@ -30,6 +30,11 @@ def pool(settings: Remote, context: Context, trials: int) -> Iterator[Pool]:
         yield Pool(client, context, lambda: f"waiting for a worker to join {address}")
 
 
+class _Client(Client):
+    def __del__(self) -> None:
+        """One that never connected would wait to close, and then print a traceback."""
+
+
 def _connect(settings: Remote) -> Client:
     keys = settings.tls_ca_file, settings.tls_cert, settings.tls_key
     if bool(settings.address) == bool(settings.scheduler_file):
@@ -44,7 +49,7 @@ def _connect(settings: Remote) -> Client:
         security = (
             Security(True, tls_ca_file=ca, tls_client_cert=cert, tls_client_key=key) if ca else None
         )
-        return Client(address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return _Client(address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
         cause = error.__cause__ or error
         raise InputError(

@@ -1,8 +1,7 @@
-"""Write results as CSV, Parquet or JSON."""
+"""Write results as CSV, Parquet or JSON, or their summary as LaTeX or Markdown."""
 
 import json
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,26 +10,27 @@ from pandas import DataFrame
 from pandas.api.types import infer_dtype
 
 from msbench.errors import InputError, unknown
+from msbench.reporting import verdicts
+from msbench.reporting.page import Report
+from msbench.store.files import replacing
 from msbench.store.results import Results
 
 
 def export(results: Results, path: Path, traces: bool = False) -> int:
     """Write a row for each trial or each checkpoint, and return how many there were."""
-    write = _WRITERS.get(path.suffix.lower())
-    if write is None:
-        raise unknown("export format", path.suffix, _WRITERS)
+    suffix = path.suffix.lower()
+    if suffix not in (*_WRITERS, *_SUMMARIES):
+        raise unknown("export format", path.suffix, (*_WRITERS, *_SUMMARIES))
+    if suffix in _SUMMARIES:
+        if traces or any(row["rank"] is None for row in results.rows()):
+            raise InputError(f"{suffix} is for the summary table, which has no traces or history.")
+        leagues = Report(results).leagues
+        with replacing(path) as partial:
+            partial.write_text(_SUMMARIES[suffix](leagues), encoding="utf-8")
+        return sum(len(verdicts.table(league)) for league in leagues)
     frame = results.traces if traces else results.trials
-    # Through a second file, so that a failure leaves an earlier export whole.
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            write(frame, partial)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}.") from None
+    with replacing(path) as partial:
+        _WRITERS[suffix](frame, partial)
     return len(frame)
 
 
@@ -61,6 +61,7 @@ def _json(frame: DataFrame, path: Path) -> None:
     path.write_text("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n")
 
 
+_SUMMARIES = {".tex": verdicts.latex, ".md": verdicts.markdown}
 _WRITERS: dict[str, Callable[[DataFrame, Path], None]] = {
     ".csv": _csv,
     ".parquet": _parquet,

@@ -1,0 +1,14 @@
+"""The name under which asv files a configuration."""
+
+import re
+
+from msbench.plugins.fingerprint import digest
+
+#: asv drops results whose version differs, so this changes only if the numbers change meaning.
+VERSION = "1"
+
+
+def identifier(label: str) -> str:
+    """It depends on the configuration alone, so it survives any change to the rest of a suite."""
+    words = re.sub(r"\b(problem|data|solver|stop)[.=]", "", label)
+    return f"{re.sub(r'[^0-9A-Za-z]+', '_', words)[:70].strip('_')}_{digest(label)[:4]}"
