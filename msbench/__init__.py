@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from msbench.analysis.claims import Plot as Plot
     from msbench.analysis.rates import rates as rates
     from msbench.api import charts as charts
+    from msbench.api import check as check
     from msbench.api import load as load
     from msbench.api import report as report
     from msbench.api import run as run
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from msbench.plugins.chosen import choice as choice
     from msbench.plugins.contract import Answer as Answer
     from msbench.plugins.contract import ConvexScorer as ConvexScorer
+    from msbench.plugins.contract import Finding as Finding
     from msbench.plugins.contract import Instance as Instance
     from msbench.plugins.contract import Scorer as Scorer
     from msbench.plugins.declare import data as data
@@ -27,17 +29,19 @@ if TYPE_CHECKING:
     from msbench.plugins.declare import problem as problem
     from msbench.plugins.declare import solver as solver
     from msbench.plugins.declare import study as study
+    from msbench.plugins.parameters import Sweep as Sweep
     from msbench.store.results import Results as Results
 
 # Names load on first use, so that `msbench --help` imports no numerical library.
 _MODULES = {
     "analysis.claims": ["Claim", "Estimate", "Plot"],
     "analysis.rates": ["rates"],
-    "api": ["charts", "load", "report", "run"],
+    "api": ["charts", "check", "load", "report", "run"],
     "errors": ["BudgetSpent", "InputError", "Unsupported"],
     "plugins.chosen": ["Chosen", "choice"],
-    "plugins.contract": ["Answer", "ConvexScorer", "Instance", "Scorer"],
+    "plugins.contract": ["Answer", "ConvexScorer", "Finding", "Instance", "Scorer"],
     "plugins.declare": ["data", "observer", "plugin", "problem", "solver", "study"],
+    "plugins.parameters": ["Sweep"],
     "store.results": ["Results"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

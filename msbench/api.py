@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from time import time
@@ -15,6 +15,9 @@ from msbench.config.settings import Local
 from msbench.errors import InputError
 from msbench.plan.grid import Plan, make_plan
 from msbench.plan.trials import Trial
+from msbench.plugins.contract import Finding
+from msbench.plugins.declare import plugin_of
+from msbench.plugins.registry import PICKLES, Registry
 from msbench.reporting.page import Report
 from msbench.schedule.provenance import cores
 from msbench.store.database import connect
@@ -42,7 +45,10 @@ def run(*arguments: str | os.PathLike[str] | Iterable[str], **keywords: Any) -> 
     plan = make_plan(experiment.read(words, keywords))
     for notice in notices(plan):
         warnings.warn(notice, stacklevel=2)
-    return execute(plan, lambda _: None, warnings.warn)
+    try:
+        return execute(plan, lambda _: None, warnings.warn)
+    finally:
+        PICKLES.clear()
 
 
 def load(out: str | os.PathLike[str], history: bool = False) -> Results:
@@ -62,6 +68,29 @@ def charts(results: Results) -> dict[str, Any]:
     return {
         name: altair.Chart.from_dict(spec) for name, spec in Report(results).named_specs().items()
     }
+
+
+def check(*plugins: Any) -> list[Finding]:
+    """Run the conformance suite on plugin files or functions; a fault is an `AssertionError`."""
+    found = list(findings(plugins))
+    if faults := [f"{f.subject}, {f.check}: {f.fault}" for f in found if f.fault]:
+        raise AssertionError("\n".join(faults))
+    return found
+
+
+def findings(plugins: Iterable[Any]) -> Iterator[Finding]:
+    """What each plugin of the kind `check` finds in these."""
+    plugins = list(plugins)
+    registry = Registry.load(plugins)
+    if registry.failures:
+        raise InputError("\n".join(registry.failures))
+    passed = [plugin for plugin in map(plugin_of, plugins) if plugin]
+    subjects = [p for p in passed + registry.from_files if p.kind not in ("study", "observer")]
+    if not subjects:
+        raise InputError("there is no solver, problem, data, loss or penalty to check.")
+    for subject in subjects:
+        for name in registry.names("check"):
+            yield from registry.get("check", name).function(subject, plugins)
 
 
 def notices(plan: Plan) -> list[str]:
@@ -118,6 +147,9 @@ def _run(
             if done or changed or progress.updated > written + _HEARTBEAT_SECONDS:
                 writer.add(done, progress)
                 written = progress.updated
+            progress.read = list(
+                dict.fromkeys([*progress.read, *filter(None, (o.read for _, o, _ in done))])
+            )
             for notice in update.notices:
                 warn(notice)
             show(progress)

@@ -14,6 +14,7 @@ import pytest
 import scipy.sparse as sp
 
 import msbench
+from msbench_problems import Dataset
 
 #: Public data sets, which the repository does not hold. Tests that need one skip without it.
 DATA = Path(os.environ.get("MSBENCH_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -73,13 +74,7 @@ def inline(*arguments, **keywords):
 def on_arrays(X, y, *arguments, **keywords):
     """The trials of a sweep over these arrays, exactly as they are stored."""
 
-    @msbench.data
-    def given():
-        from msbench_problems import Dataset
-
-        return Dataset(X, y)
-
-    return inline(*arguments, data=given, **keywords)
+    return inline(*arguments, data=Dataset(X, y), **keywords)
 
 
 def _wide_indices(X):
@@ -104,5 +99,7 @@ STORAGE = {
     "int64": _wide_indices,
     "unsorted": _unsorted,
 }
+#: Other libraries, which the default run leaves to the slow tests.
+PEERS = ["celer", "cyanure", "lbfgsb", "liblinear", "rehline", "skglm"]
 #: The solvers that have no linear rate, and are held to progress instead of the target.
 SUBLINEAR = ["adagrad", "greedy_q", "minmax", "sgd", "subgradient", "truncated_gradient"]

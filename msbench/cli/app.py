@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -65,6 +65,25 @@ def list_plugins(
     from msbench.cli import listing
 
     listing.show(arguments or [])
+
+
+@app.command()
+def new(
+    name: Annotated[str, Argument(metavar="NAME")],
+    kind: Annotated[Literal["solver", "numba", "problem", "data", "package"], Option()] = "solver",
+) -> None:
+    """Write a plugin that works as it stands: NAME.py, or a package in the folder NAME."""
+    from msbench.cli.authoring import write_new
+
+    write_new(name, kind)
+
+
+@app.command()
+def check(files: Annotated[list[Path], Argument(metavar="PLUGIN.py...")]) -> None:
+    """Test plugins on small problems with known answers, and exit with status 1 on a fault."""
+    from msbench.cli.authoring import report_findings
+
+    raise typer.Exit(report_findings(files))
 
 
 @app.command()

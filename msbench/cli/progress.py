@@ -38,6 +38,7 @@ class Display:
             disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("")
+        self._read = 0
         self._began: float | None = None
         self._last_line, self._last_wait = monotonic(), ""
 
@@ -61,6 +62,9 @@ class Display:
             )
             if progress.to_run:
                 self._bar.start()
+        for description in progress.read[self._read :]:
+            self._console.print(f"Read {description}", soft_wrap=True)
+        self._read = len(progress.read)
         self._bar.update(
             self._task, total=progress.to_run, completed=progress.done, description=text
         )

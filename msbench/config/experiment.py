@@ -9,6 +9,7 @@ from typing import Any
 from msbench.config import compose, grammar, settings
 from msbench.config.settings import Cluster, Rate
 from msbench.errors import InputError, unknown
+from msbench.plugins import declare
 from msbench.plugins.registry import Registry
 
 CHOICES = ("problem", "data", "solver", "observer")
@@ -39,7 +40,10 @@ class Experiment:
 
 def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
     """The experiment of a command line, and of the keyword arguments of `msbench.run`."""
-    given = parse_arguments(arguments) | {key: _plain(value) for key, value in keywords.items()}
+    given = parse_arguments(arguments) | {
+        key: _plain(_as_plugin(value) if key == "data" else value)
+        for key, value in keywords.items()
+    }
     chosen = given.pop("experiment", None)
     if chosen is None and not given.keys() & {"problem", "data", "blocks"}:
         chosen = "default"
@@ -91,6 +95,19 @@ def parse_arguments(arguments: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"{key} is given twice: {given[key]} and {value}. A sweep reads a,b.")
         given[key] = value
     return given
+
+
+def _as_plugin(value: Any) -> Any:
+    """A data set that Python code passes as it is becomes the data source `arrays`."""
+    if isinstance(value, (tuple, list)) and any(hasattr(item, "shape") for item in value):
+        raise InputError("pass arrays as data=msbench_problems.Dataset(X, y).")
+    if callable(value) or isinstance(value, (str, list, tuple, Mapping)):
+        return value
+
+    def arrays() -> Any:
+        return value
+
+    return declare.data(arrays)
 
 
 def _plain(value: Any) -> Any:

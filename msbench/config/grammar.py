@@ -12,14 +12,11 @@ from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString
 from hydra.errors import HydraException
 
 from msbench.errors import InputError
+from msbench.plugins.parameters import Sweep
 
 MAX_TRIALS = 10_000_000
 _FUNCTION = re.compile(r"(range|glob|choice|logspace|sort)\(.*\)")
 _OVERRIDE = re.compile(r"\+{0,2}([A-Za-z_][\w.]*)=(.*)", re.DOTALL)
-
-
-class Sweep(list[Any]):
-    """Alternatives written `a,b`. A plain list is one too, unless its parameter takes lists."""
 
 
 def is_override(argument: str) -> bool:

@@ -17,7 +17,7 @@ from msbench.plan.trials import Call, File
 from msbench.plugins.chosen import Chosen
 from msbench.plugins.declare import Plugin, plugin_of
 from msbench.plugins.fingerprint import file_digest
-from msbench.plugins.parameters import REQUIRED, Parameter, is_opaque
+from msbench.plugins.parameters import REQUIRED, Parameter, Sweep, is_opaque
 from msbench.plugins.registry import Registry
 
 
@@ -201,7 +201,7 @@ def alternatives(key: str, value: Any, parameter: Parameter) -> list[Any]:
     if any(map(is_opaque, as_list(value))):
         raise InputError(f"{key}={value!r}: should be plain data, which can be stored.")
     is_list = isinstance(value, list)
-    if not isinstance(value, grammar.Sweep) and (not is_list or parameter.accepts(value)):
+    if not isinstance(value, Sweep) and (not is_list or parameter.accepts(value)):
         return [value]
     if not value:
         raise InputError(f"{key} has no values.")

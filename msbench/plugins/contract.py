@@ -96,3 +96,12 @@ class Instance:
     scorer: Scorer
     #: What only solvers that declare `knows=[...]` are told.
     secrets: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The result of one conformance check. `fault` is empty if it passed."""
+
+    subject: str
+    check: str
+    fault: str = ""

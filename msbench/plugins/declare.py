@@ -244,7 +244,7 @@ def observer(cls: F, /) -> F:
     """Register a class that watches every step of a trial, off the clock.
 
     It is made from the `Instance`. `see(answer)` gets each `Answer`, and the result of
-    `metrics()` joins the trial's row.
+    `metrics()` joins the trial's row. An optional `finish(view)` gets the solver's own view back.
     """
     return _declare("observer", cls)
 

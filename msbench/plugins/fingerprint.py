@@ -1,5 +1,6 @@
 """Digests of code: equal only if nothing that could change its results differs."""
 
+import dataclasses
 import dis
 import hashlib
 import inspect
@@ -143,14 +144,17 @@ class _Walk:
                 yield from self.parts(item)
         elif isinstance(value, (set, frozenset)):
             yield repr(sorted(map(repr, value)))
+        elif dataclasses.is_dataclass(value):
+            yield from self.parts(
+                [type(value), [getattr(value, f.name) for f in dataclasses.fields(value)]]
+            )
         elif not is_importable(type(value)) and hasattr(value, "__dict__"):
             # Its pickle would hold a random identifier for its class.
-            state = {k: v for k, v in vars(value).items() if k != "_numba_type_"}
-            yield from self.parts([type(value), state])
+            yield from self.parts([type(value), vars(value)])
         else:
             import cloudpickle
 
-            yield cloudpickle.dumps(value)
+            yield hashlib.sha256(cloudpickle.dumps(value)).digest()
 
     def _function(self, function: Any) -> Iterator[str | bytes]:
         cells = [cell.cell_contents for cell in function.__closure__ or ()]

@@ -13,6 +13,10 @@ REQUIRED = inspect.Parameter.empty
 _CONFIG = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
 
 
+class Sweep(list[Any]):
+    """Alternatives, as `a,b` gives. As a default, each is run unless the user chooses."""
+
+
 @dataclass(frozen=True)
 class Parameter:
     """One key of a plugin's config schema."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from msbench.errors import InputError, unknown
@@ -17,6 +18,8 @@ from msbench.plugins.fingerprint import Fingerprint
 from msbench.plugins.sources import Closure, Source
 
 _FILE_MODULE_PREFIX = "msbench_plugin_"
+#: The plugins that have no module, by digest. They may hold large arrays, so they travel once.
+PICKLES: dict[str, bytes] = {}
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,6 @@ class Address:
     kind: str
     name: str
     module: str | None
-    pickled: bytes | None
     fingerprint: Fingerprint
 
     def resolve(self) -> Plugin:
@@ -34,7 +36,7 @@ class Address:
         if self.module is None:
             import cloudpickle
 
-            return cloudpickle.loads(self.pickled)
+            return cloudpickle.loads(PICKLES[self.fingerprint.digest])
         if fingerprint.of_module(self.module) != self.fingerprint:
             raise InputError(
                 f"the source or the libraries of {self.kind} '{self.name}' changed after they "
@@ -52,6 +54,8 @@ class Registry:
     files: dict[str, Closure] = field(default_factory=dict)
     #: A line for each module that failed to import.
     failures: list[str] = field(default_factory=list)
+    #: The plugins that came from files.
+    from_files: list[Plugin] = field(default_factory=list)
     _plugins: dict[tuple[str, str], tuple[Plugin, str | None]] = field(default_factory=dict)
     _addresses: dict[tuple[str, str], Address] = field(default_factory=dict)
 
@@ -65,11 +69,17 @@ class Registry:
         snapshot.install(registry.files)
         for entry in sources.entry_points():
             registry._add_module(entry.module)
+        installed = set(registry._plugins)
         for name, closure in registry.files.items():
             path = list(sys.path)
             registry._add_module(name)
             if sys.path != path:
                 registry.files[name] = _closure(closure.sources[name])  # It extended sys.path.
+        for name in filter(sys.modules.get, registry.files):
+            registry._adapt(sys.modules[name])
+        registry.from_files = [
+            p for key, (p, _) in registry._plugins.items() if key not in installed
+        ]
         for function in filter(callable, extra):
             if plugin_of(function) is None:
                 raise InputError(
@@ -92,7 +102,8 @@ class Registry:
         return [str(closure.sources[name].path) for name, closure in self.files.items()]
 
     def kinds(self) -> list[str]:
-        return sorted({kind for kind, _ in self._plugins})
+        """Those that users choose from."""
+        return sorted({kind for kind, _ in self._plugins} - {"adapter", "check"})
 
     def names(self, kind: str) -> list[str]:
         return sorted(name for found, name in self._plugins if found == kind)
@@ -108,7 +119,7 @@ class Registry:
         if key not in self._addresses:
             module = self._plugins[key][1]
             if module:
-                address = Address(*key, module, None, fingerprint.of_module(module))
+                address = Address(*key, module, fingerprint.of_module(module))
             else:
                 address = _address_by_value(plugin)
             self._addresses[key] = address
@@ -129,6 +140,14 @@ class Registry:
             if not child.name.rpartition(".")[2].startswith(("_", "test", "conftest")):
                 self._add_module(child.name)
 
+    def _adapt(self, module: ModuleType) -> None:
+        """Let each plugin of the kind `adapter` make plugins of a file in another tool's form."""
+        for adapter in [self.get("adapter", name) for name in self.names("adapter")]:
+            for plugin in filter(
+                None, map(plugin_of, adapter.function(module, self.names("solver")))
+            ):
+                self._add(plugin, None)
+
     def _add(self, plugin: Plugin, module: str | None) -> None:
         first, _ = self._plugins.setdefault((plugin.kind, plugin.name), (plugin, module))
         # A plugin file that another imports as a helper is run twice, which is no conflict.
@@ -148,7 +167,8 @@ def _address_by_value(plugin: Plugin) -> Address:
     except Exception as error:
         raise InputError(f"{plugin.kind} '{plugin.name}' cannot be pickled: {error}") from error
     identity = fingerprint.of_object([plugin.function, plugin.restart, plugin.layout])
-    return Address(plugin.kind, plugin.name, None, pickled, identity)
+    PICKLES[identity.digest] = pickled
+    return Address(plugin.kind, plugin.name, None, identity)
 
 
 def _read_files(paths: Iterable[Path]) -> dict[str, Closure]:

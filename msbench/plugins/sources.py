@@ -1,6 +1,7 @@
 """Follow a module's imports, without running it, to the source files and libraries it uses."""
 
 import ast
+import os
 import site
 import sys
 from collections.abc import Iterator
@@ -62,7 +63,10 @@ def is_plugin_package(top: str) -> bool:
 
 
 def closure(name: str, folder: str | None = None, root: Source | None = None) -> Closure:
-    """The closure of module `name`, which is `root` if given. `folder` is searched for helpers."""
+    """The closure of module `name`, which is `root` if given.
+
+    Helpers are looked for in `folder`, and then in the one above it.
+    """
     found = Closure()
     pending, seen = [name], set()
     while pending:
@@ -95,12 +99,13 @@ def _locate(name: str, folder: str | None) -> Source | None:
         name, spec.origin or next(iter(spec.submodule_search_locations or [""]))
     ):
         return None
-    beside = _spec_in(name, folder) if folder and not is_plugin_package(name) else None
+    folders = [folder, os.path.dirname(folder)] if folder and not is_plugin_package(name) else []
+    beside = next(filter(None, (_spec_in(name, where) for where in folders)), None)
     return _source(beside or spec, loose=beside is not None)
 
 
 def _importable(name: str) -> ModuleSpec | None:
-    specs = (finder.find_spec(name, None) for finder in sys.meta_path)
+    specs = (finder.find_spec(name, None, None) for finder in sys.meta_path)
     return next(
         (spec for spec in specs if spec and not isinstance(spec.loader_state, Source)), None
     )

@@ -66,7 +66,7 @@ class Axis:
         low, high = self.limits or (min(values, default=1), max(values, default=1))
         low = max(low, min(self.floor, high / 10)) if self.log else low
         if self.limits or self.log:
-            scale["domain"] = self.limits or [low / 1.15, high * 1.15]
+            scale["domain"] = list(self.limits or (low / 1.15, high * 1.15))
         if self.log and high >= 100 * low:
             powers = [10.0**k for k in range(-99, 100) if low / 1.15 <= 10.0**k <= high * 1.15]
             axis |= {"values": powers[:: 1 + len(powers) // 9], "labelExpr": _POWER_LABEL}

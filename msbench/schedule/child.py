@@ -14,7 +14,7 @@ from time import monotonic, process_time, sleep
 import psutil
 
 from msbench.errors import InputError
-from msbench.plugins import numba_cache, snapshot
+from msbench.plugins import numba_cache, registry, snapshot
 from msbench.schedule import channels
 from msbench.trial.outcome import Checkpoint, Outcome
 from msbench.trial.watch import HARNESS_LIMIT, Phase, Watch
@@ -93,6 +93,7 @@ def main(socket: int, lifeline: int, pulse: int, journal: int) -> None:
         context = connection.recv()
         sys.path[:] = context.path or sys.path
         snapshot.install(context.files)
+        registry.PICKLES.update(context.pickles)
         runner = Runner(SharedWatch(pulse, journal, connection), context.shelf)
         while True:
             order = connection.recv()

@@ -33,6 +33,7 @@ class Context:
     """What a child needs to run any trial of a sweep."""
 
     files: dict[str, Closure]
+    pickles: dict[str, bytes]
     #: Names the results folder, and so the sweep's jobs.
     label: str
     #: These the worker chooses, unless it is the driver's own machine: the import path, the most

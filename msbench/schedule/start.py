@@ -6,7 +6,7 @@ from importlib import import_module
 
 from msbench.plan.grid import Plan
 from msbench.plan.trials import Trial
-from msbench.plugins import fingerprint, sources
+from msbench.plugins import fingerprint, registry, sources
 from msbench.plugins.sources import Closure
 from msbench.schedule import environment
 from msbench.schedule.lanes import by_instance
@@ -30,7 +30,9 @@ def run_trials(plan: Plan, trials: list[Trial]) -> Generator[Update, None, None]
     ]
     modules = {module for call in calls for module in call.address.fingerprint.modules}
     libraries = {name for call in calls for name in call.libraries}
-    context = Context(_shipped(modules), label=str(plan.experiment.out.resolve()))
+    digests = {call.address.fingerprint.digest for call in calls}
+    pickles = {digest: registry.PICKLES[digest] for digest in digests & registry.PICKLES.keys()}
+    context = Context(_shipped(modules), pickles, label=str(plan.experiment.out.resolve()))
     pool = import_module(f"msbench.schedule.clusters.{_MODULES[cluster.kind]}").pool
     with pool(cluster, context, len(trials)) as opened:
         used = {name for module in modules for name in fingerprint.module_closure(module).sources}

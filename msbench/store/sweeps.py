@@ -28,6 +28,8 @@ class Progress:
     statuses: Counter[str] = field(default_factory=Counter)
     slots: int = 0
     waiting: str = ""
+    #: What the data files held.
+    read: list[str] = field(default_factory=list)
     #: Unix times. The pace counts from the first result, which leaves out start-up.
     started: float = field(default_factory=time)
     updated: float = field(default_factory=time)

@@ -101,6 +101,8 @@ class Instances:
     def __init__(self, plugins: Plugins, shelf_folder: str | None) -> None:
         self._plugins, self._shelf = plugins, shelf_folder
         self._data = self._prepared = _NOTHING
+        #: A description of the last data file, until someone takes it.
+        self.read = ""
 
     def get(self, trial: Trial) -> Prepared:
         if not self._prepared.serves(trial.instance_key, trial.seed):
@@ -121,6 +123,8 @@ class Instances:
                 self._data = _Kept(
                     trial.data_key, *((value, seed) if seed in (None, trial.seed) else make())
                 )
+                if trial.data.files and hasattr(value, "describe"):
+                    self.read = f"{_source(trial.data)}: {value.describe()}"
             # A problem that edits its data must not change the next problem's.
             inputs.append(copy.deepcopy(self._data.value))
         instance, seed = self._call(trial.problem, trial.seed, *inputs)
@@ -149,7 +153,8 @@ def seed_global_generators(seed: int) -> None:
 
 
 def _describe(trial: Trial) -> str:
-    if trial.data is None:
-        return trial.problem.name
-    files = [trial.data.arguments[name] for name in trial.data.files]
-    return f"{trial.problem.name} on {files[0] if files else trial.data.name}"
+    return trial.problem.name + (f" on {_source(trial.data)}" if trial.data else "")
+
+
+def _source(data: Call) -> str:
+    return next((str(data.arguments[name]) for name in data.files), data.name)

@@ -36,6 +36,8 @@ class Outcome:
     #: Where the lower bound came from: "reference" or "answers".
     bound: str | None = None
     peak_memory: int | None = None
+    #: What its data file held, if this trial read it.
+    read: str = ""
     traceback: str = ""
     output: str = ""
 

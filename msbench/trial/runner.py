@@ -50,6 +50,7 @@ class Runner:
                 self._plugins.resolve(trial.solver)
                 prepared = self._instances.get(trial)
                 prepared.bounds |= bounds or {}
+                outcome.read, self._instances.read = self._instances.read, ""
             except InputError:
                 raise
             except (Exception, SystemExit) as error:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from msbench.config.settings import Stop
-from msbench.errors import Unsupported
 from msbench.trial import memory, restarts
 from msbench.trial.judge import Bound, Judge
 from msbench.trial.outcome import Checkpoint, Outcome, Status
@@ -33,8 +32,6 @@ class Timing:
     def measure(self) -> Status:
         if not self.launcher.restart:
             return self._stepwise()
-        if self.observer:
-            raise Unsupported("a black box has no steps to observe")
         self.launcher.watch.forget()
         status, self.outcome.trace = restarts.search(
             self.launcher.restart, self.stop, self._attempt, self._secure
@@ -58,9 +55,7 @@ class Timing:
         outcome.time = outcome.time if status == "finished" else None
         if status != "diverged":
             # A step that the budget cut short has spent queries since the last answer.
-            late = judge.meter() | (observer.metrics() if observer else {})
-            metrics = outcome.trace[-1].metrics | {k: float(v) for k, v in late.items()}
-            outcome.trace[-1] = outcome.trace[-1]._replace(metrics=metrics)
+            outcome.trace[-1] = _extended(outcome.trace[-1], judge.meter() | _seen(observer, run))
         return status
 
     def _attempt(self, setting: Any) -> tuple[Checkpoint, Status | None]:
@@ -71,7 +66,10 @@ class Timing:
                 break
         count, clock = setting if self.launcher.restart == "max_iter" else 1, run.clock
         checkpoint = judge.score(last[0] if last else None, count, clock.time, clock.cpu_time)
-        checkpoint = checkpoint._replace(metrics=checkpoint.metrics | {"setting": setting})
+        observer = self.observer and self.observer(self.launcher.prepared.instance)
+        if observer:  # All that a black box shows is its answer.
+            observer.see(judge.checked(last[0]))
+        checkpoint = _extended(checkpoint, {"setting": setting} | _seen(observer, run))
         self._record(checkpoint)
         return checkpoint, verdict(judge, checkpoint, clock.limit)
 
@@ -95,6 +93,18 @@ class Timing:
         self.launcher.watch.secure(replace(self.outcome, status="solved", trace=trace))
 
 
+def _seen(observer: Any, run: Run) -> dict[str, float]:
+    if hasattr(observer, "finish"):
+        observer.finish(run.view)
+    return observer.metrics() if observer else {}
+
+
+def _extended(checkpoint: Checkpoint, metrics: dict[str, Any]) -> Checkpoint:
+    return checkpoint._replace(
+        metrics=checkpoint.metrics | {k: float(v) for k, v in metrics.items()}
+    )
+
+
 def measure_repeatedly(timing: Timing) -> None:
     """Time a trial `stop.repeats` times, and keep the run whose time is the median."""
     outcome, runs = timing.outcome, []
@@ -108,4 +118,4 @@ def measure_repeatedly(timing: Timing) -> None:
         runs.sort(key=lambda run: run.final.time)
         vars(outcome).update(vars(runs[(len(runs) - 1) // 2]))
         ends = {"time_min": runs[0].final.time, "time_max": runs[-1].final.time}
-        outcome.trace[-1] = outcome.trace[-1]._replace(metrics=outcome.trace[-1].metrics | ends)
+        outcome.trace[-1] = _extended(outcome.trace[-1], ends)

@@ -3,7 +3,7 @@
 from msbench_problems.composite import Composite
 from msbench_problems.concave import Concave
 from msbench_problems.dataset import Dataset
-from msbench_problems.losses import Loss
+from msbench_problems.losses import Loss, loss
 from msbench_problems.penalties import Penalty, Separable, penalty
 
-__all__ = ["Composite", "Concave", "Dataset", "Loss", "Penalty", "Separable", "penalty"]
+__all__ = ["Composite", "Concave", "Dataset", "Loss", "Penalty", "Separable", "loss", "penalty"]

@@ -25,6 +25,7 @@ class Dataset:
     noise: float | None = None
     signal: Any = None
     groups: Any = None
+    target_name: str = "y"
 
     def __post_init__(self) -> None:
         if (self.X_test is None) != (self.y_test is None):
@@ -39,6 +40,35 @@ class Dataset:
             if test.shape[1] != X.shape[1]:
                 raise InputError(f"X has {X.shape[1]} columns, but X_test has {test.shape[1]}.")
         vars(self).update(checked)
+
+    def describe(self) -> str:
+        """What was read, for the user to check."""
+        (n, p), y = self.X.shape, self.y
+        filled = self.X.count_nonzero() if sp.issparse(self.X) else np.count_nonzero(self.X)
+        storage = f"{'sparse' if sp.issparse(self.X) else 'dense'}, {filled / (n * p):.2%} nonzero"
+        labels, counts = np.unique(y, return_counts=True)
+        if y.ndim > 1:
+            content = f"{y.shape[1]} responses"
+        elif len(labels) <= 10:
+            listed = (
+                f"{_label(label)} ({count:,})" for label, count in zip(labels, counts, strict=True)
+            )
+            content = f"classes {', '.join(listed)}"
+        else:
+            content = f"{len(labels):,} values from {_label(labels[0])} to {_label(labels[-1])}"
+        test = "" if self.X_test is None else f"; {self.X_test.shape[0]:,} test rows"
+        return f"{n:,} × {p:,}, {storage}; target {self.target_name}: {content}{test}"
+
+    def split(self, share: float, seed: int) -> "Dataset":
+        """With this share of the rows, drawn at random, as the test set."""
+        if not share:
+            return self
+        if self.X_test is not None:
+            raise InputError("data.split is given, but the data has a test set already.")
+        order = np.random.default_rng(seed).permutation(len(self.y))
+        test, train = map(np.sort, np.split(order, [max(1, round(share * len(order)))]))
+        X, y = self.X, self.y
+        return replace(self, X=X[train], y=y[train], X_test=X[test], y_test=y[test])
 
     def standardized(self, wanted: bool = True) -> "Dataset":
         """Columns with variance 1 and, unless that would fill in a sparse matrix, mean 0."""
@@ -148,6 +178,11 @@ def _matrix(X: Any, name: str) -> Matrix:
 
 
 def _canonical(X: Any, name: str) -> Matrix:
+    if max(X.shape) > max(10**7, 100 * X.nnz):
+        raise InputError(
+            f"{name} declares the shape {X.shape[0]:,} × {X.shape[1]:,} for {X.nnz:,} entries. "
+            "Is an index wrong? If not, renumber the features."
+        )
     try:
         if X.format in ("csr", "csc"):
             X.check_format()  # Kernels trust the indices.

@@ -11,7 +11,11 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy
 
+from msbench import plugin
 from msbench.jit import Struct
+
+#: Registers a `Loss` class, under its name in snake case, as a choice for `problem=glm`.
+loss = plugin("loss")
 
 
 class Loss(Struct):
@@ -76,6 +80,7 @@ class PiecewiseQuadratic(Loss):
         return u * (y + 0.5 * self.softness() * u) + self.kink() * np.abs(u)
 
 
+@loss
 class Squared(PiecewiseQuadratic):
     """(z − y)² / 2."""
 
@@ -194,6 +199,7 @@ class Poisson(Loss):
         return -y, math.inf
 
 
+@loss
 class Logistic(Loss):
     """log(1 + exp(−y·z))."""
 

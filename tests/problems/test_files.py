@@ -4,13 +4,16 @@ import lzma
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from scipy.io import savemat
 
 from msbench import InputError
+from msbench_problems import Dataset
 from msbench_problems.arrays import dense
 from msbench_problems.data.file import file
+from support import command, inline
 
 X, Y = np.array([[1.5, 0], [-2, 4.25], [0, 6]]), np.array([1.0, -1, 1])
 CSV = "a,b,y\n1.5,0,1\n-2,4.25,-1\n0,6,1\n"
@@ -112,6 +115,9 @@ def test_pickles_are_not_loaded():
         ("a.svm", SVMLIGHT + "1 2:x\n", "line 4"),
         ("a.svm", SVMLIGHT + "1 2:nan\n", "NaN.*row 4"),
         ("a.svm", SVMLIGHT + "1 99999999999:1\n", "line 4"),
+        ("a.svm", SVMLIGHT + "1 2000000000:1\n", "declares the shape"),
+        ("a.csv", "id,a,y\n1,5,0\n2,7,1\n3,4,0\n", "data.drop"),
+        ("a.parquet", b"junk", "not a readable Parquet"),
         ("a.gz", b"not gzip", "cannot be read"),
         ("a.bin", bytes(range(256)), "not text"),
         ("a.npz", b"junk", "not a readable .npz"),
@@ -121,3 +127,48 @@ def test_pickles_are_not_loaded():
 def test_bad_files_name_the_cause(name, content, cause):
     with pytest.raises(InputError, match=cause):
         read(name, content)
+
+
+def test_parquet_and_a_scipy_sparse_matrix():
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": ["yes", "no", "yes"]}, index=[7, 8, 9])
+    table.to_parquet("d.parquet")
+    assert_clean(file(Path("d.parquet")))
+    sp.save_npz("d.npz", sp.csr_array(np.c_[Y, X]))
+    assert_clean(file(Path("d.npz"), target=0))
+    with pytest.raises(InputError, match=r"data\.target"):
+        file(Path("d.npz"))
+
+
+def test_a_test_file_is_aligned_with_the_data_file():
+    Path("t.svm").write_text("1 1:3\n")
+    assert read("d.svm", SVMLIGHT, test=Path("t.svm")).X_test.toarray().tolist() == [[3, 0]]
+    Path("t.csv").write_text("id,y,b,a\n1,1,5,4\n")
+    named = "id,a,b,y\n1,1.5,0,1\n2,-2,4.25,-1\n3,0,6,1\n"
+    data = read("d.csv", named, test=Path("t.csv"), drop=["id"])
+    assert_clean(data)
+    assert data.X_test.tolist() == [[4, 5]]
+
+
+def test_a_split_is_seeded_and_keeps_rows_with_their_targets():
+    rows = "".join(f"{k},{2 * k}\n" for k in range(5, 25))
+    first, again, other = (read("d.csv", rows, split=0.25, split_seed=seed) for seed in (0, 0, 1))
+    assert (len(first.y), len(first.y_test)) == (15, 5)
+    assert (
+        list(first.y_test)
+        == list(again.y_test)
+        == list(2 * first.X_test[:, 0])
+        != list(other.y_test)
+    )
+    assert not set(first.y) & set(first.y_test)
+
+
+def test_the_run_says_what_it_read():
+    Path("d.csv").write_text(CSV)
+    said = command("run", "problem=svm", "data=file", "data.path=d.csv", "solver=dual_cd").stderr
+    assert "Read d.csv: 3 × 2, dense, 66.67% nonzero; target 'y': classes -1 (1), 1 (2)" in said
+
+
+def test_arrays_from_python_are_keyed_by_their_content():
+    runs = [inline("solver=cd", "problem.lam=1", data=Dataset([[1.0]], [y])) for y in (2, 2, 3)]
+    assert [run.objective[0] for run in runs] == [1.5, 1.5, 2.5]
+    assert [run.trial[0] for run in runs] == [1, 1, 2]

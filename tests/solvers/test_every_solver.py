@@ -6,9 +6,9 @@ import scipy.sparse as sp
 
 from msbench.plugins.registry import Registry
 from reference import PROBLEMS, make_data, optimum
-from support import SUBLINEAR, on_arrays
+from support import PEERS, SUBLINEAR, on_arrays
 
-LINEAR = sorted(set(Registry.load().names("solver")) - set(SUBLINEAR))
+LINEAR = sorted(set(Registry.load().names("solver")) - {*SUBLINEAR, *PEERS})
 #: Each loss, penalty and storage compiles every kernel again, so the default run takes a few.
 QUICK = {
     ("weighted lasso with intercept", True),

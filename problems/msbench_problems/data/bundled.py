@@ -1,37 +1,38 @@
 """The real data sets that ship with scikit-learn, which need no network."""
 
 from msbench import data
+from msbench_problems.data.file import Share
 from msbench_problems.dataset import Dataset
 
 
 @data
-def diabetes(standardize: bool = False) -> Dataset:
+def diabetes(split: Share = 0.0, standardize: bool = False) -> Dataset:
     """442 × 10, disease progression after a year (Efron, Hastie, Johnstone and Tibshirani)."""
-    return _load("diabetes").standardized(standardize)
+    return _load("diabetes").split(split, 0).standardized(standardize)
 
 
 @data
-def breast_cancer(standardize: bool = False) -> Dataset:
+def breast_cancer(split: Share = 0.0, standardize: bool = False) -> Dataset:
     """569 × 30, two classes: Wisconsin diagnoses (Wolberg, Street and Mangasarian)."""
-    return _load("breast_cancer").standardized(standardize)
+    return _load("breast_cancer").split(split, 0).standardized(standardize)
 
 
 @data
-def digits(standardize: bool = False) -> Dataset:
+def digits(split: Share = 0.0, standardize: bool = False) -> Dataset:
     """1797 × 64, ten classes: handwritten digits (Alpaydin and Kaynak)."""
-    return _load("digits").standardized(standardize)
+    return _load("digits").split(split, 0).standardized(standardize)
 
 
 @data
-def wine(standardize: bool = False) -> Dataset:
+def wine(split: Share = 0.0, standardize: bool = False) -> Dataset:
     """178 × 13, three classes: chemical analyses of wines (Forina and others)."""
-    return _load("wine").standardized(standardize)
+    return _load("wine").split(split, 0).standardized(standardize)
 
 
 @data
-def iris(standardize: bool = False) -> Dataset:
+def iris(split: Share = 0.0, standardize: bool = False) -> Dataset:
     """150 × 4, three classes: measurements of irises (Anderson; Fisher)."""
-    return _load("iris").standardized(standardize)
+    return _load("iris").split(split, 0).standardized(standardize)
 
 
 def _load(name: str) -> Dataset:

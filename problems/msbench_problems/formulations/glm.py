@@ -78,3 +78,22 @@ def poisson(
     """Σ exp(x'w) − y x'w, + lam · penalty."""
     data = data.for_counts()
     return certified(with_lam(composite(data, Poisson(), penalty, intercept), lam, lam_ratio), data)
+
+
+@problem(
+    reference=["newton", "working_set", "proximal_gradient", "dual_cd"],
+    solvers=["working_set", "cd", "fista", "saga"],
+    exclusive=_LAMS,
+)
+def glm(
+    data: Dataset,
+    loss: Chosen = choice(Squared),
+    penalty: Chosen = choice(L2),
+    lam: NonNegativeFloat | None = 1.0,
+    lam_ratio: NonNegativeFloat | None = None,
+    intercept: bool = False,
+) -> Instance:
+    """Σ loss(x'w, y) + lam · penalty, for any registered loss and convex penalty."""
+    chosen = loss()
+    data = data.for_two_classes() if chosen.classifies else data.for_regression()
+    return certified(with_lam(composite(data, chosen, penalty, intercept), lam, lam_ratio), data)

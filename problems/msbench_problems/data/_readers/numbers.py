@@ -55,7 +55,7 @@ def parse(cells: pd.DataFrame, comma: bool, words: bool = False) -> Array:
     mark = " with a decimal comma, as others in the file are" if comma else ""
     raise InputError(
         f"{place} has {cell!r}, which is not a number{mark}. "
-        "Only the target, which data.target names, may hold text."
+        "Make its column the target with data.target, or leave it out with data.drop."
     )
 
 

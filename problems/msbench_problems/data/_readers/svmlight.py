@@ -3,24 +3,33 @@
 from io import BytesIO
 from typing import Any
 
-from sklearn.datasets import load_svmlight_file
+from sklearn.datasets import load_svmlight_files
 
 from msbench import InputError
 from msbench_problems.dataset import Dataset
 
 
-def read(content: str) -> Dataset:
-    """Indices count from 1, unless a 0 occurs."""
+def read(contents: list[str]) -> list[Dataset]:
+    """A data set for each text. Indices count from 1, unless a 0 occurs in any."""
     try:
-        X, y = _parse(content)
+        arrays = _parse(*contents)
     except (ValueError, OverflowError) as error:
-        number, line = _first_bad_line(content.split("\n"))
+        number, line = _first_bad_line(next(filter(_is_bad, contents)).split("\n"))
         raise InputError(f"line {number} is not svmlight ({error}): {line[:80]!r}") from None
-    return Dataset(X, y)
+    pairs = zip(arrays[::2], arrays[1::2], strict=True)
+    return [Dataset(X, y, target_name="label") for X, y in pairs]
 
 
-def _parse(content: str) -> Any:
-    return load_svmlight_file(BytesIO(content.encode()))
+def _parse(*contents: str) -> Any:
+    return load_svmlight_files([BytesIO(content.encode()) for content in contents])
+
+
+def _is_bad(content: str) -> bool:
+    try:
+        _parse(content)
+    except (ValueError, OverflowError):
+        return True
+    return False
 
 
 def _first_bad_line(lines: list[str]) -> tuple[int, str]:
@@ -28,9 +37,5 @@ def _first_bad_line(lines: list[str]) -> tuple[int, str]:
     low, high = 0, len(lines)
     while high - low > 1:
         middle = (low + high) // 2
-        try:
-            _parse("\n".join(lines[low:middle]))
-            low = middle
-        except (ValueError, OverflowError):
-            high = middle
+        low, high = (low, middle) if _is_bad("\n".join(lines[low:middle])) else (middle, high)
     return low + 1, lines[low]

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from difflib import get_close_matches
 from io import StringIO
 from typing import Any
 
@@ -11,21 +10,35 @@ import pandas as pd
 
 from msbench import InputError
 from msbench_problems.arrays import Array
-from msbench_problems.data._readers import numbers
+from msbench_problems.data._readers import columns, numbers
 from msbench_problems.dataset import Dataset
 
 _SEPARATORS = "\t;|, "
 _SAMPLE_ROWS = 20
 
 
-def read(content: str, target: Any, header: bool | None, decimal: str | None) -> Dataset:
-    """`target` is a column's name or position from 0, or a list of those; by default, the last."""
+def read(
+    contents: list[str], target: Any, drop: Any, header: bool | None, decimal: str | None
+) -> list[Dataset]:
+    """A data set for each text. `target` and `drop` name columns, or give positions from 0."""
+    named = isinstance(target[0] if isinstance(target, list) and target else target, str)
+    tables = [_cells(content, True if named and header is None else header) for content in contents]
+    datasets = []
+    for features, targets in columns.divide(tables, target, drop):
+        comma = numbers.has_decimal_commas(pd.concat([features, targets], axis=1), decimal)
+        X = numbers.parse(features, comma)
+        y = (numbers.parse if targets.shape[1] > 1 else _target)(targets, comma)
+        datasets.append(Dataset(X, y, target_name=columns.name_of(targets)))
+    return datasets
+
+
+def _cells(content: str, header: bool | None) -> pd.DataFrame:
+    """The table's text, indexed by line number."""
     separator = _separator(content)
     lines, rows = _rows(content, separator)
     width = len(rows[-1]) if len(rows) < 3 else int(np.median([len(row) for row in rows]))
     names = None
-    targets = [-1] if target in (None, []) else target if isinstance(target, list) else [target]
-    if _has_header(rows, width, targets[0]) if header is None else header:
+    if _has_header(rows, width) if header is None else header:
         # R leaves out the header of its column of row names.
         names = [""] * (width == len(rows[0]) + 1) + [name.strip() for name in rows[0]]
         width = len(names)
@@ -37,15 +50,7 @@ def read(content: str, target: Any, header: bool | None, decimal: str | None) ->
             raise InputError(f"line {line} has {len(row)} fields, where {width} are expected.")
 
     cells = pd.DataFrame(rows, index=lines, columns=names, dtype=object)
-    cells = cells.iloc[:, _data_columns(cells, names)]
-    if cells.shape[1] < 2:
-        raise InputError("the file needs at least two columns: a feature and the target.")
-    positions = [_target_position(cells, one, named=names is not None) for one in targets]
-    comma = numbers.has_decimal_commas(cells, decimal)
-    X = numbers.parse(cells.iloc[:, ~np.isin(np.arange(cells.shape[1]), positions)], comma)
-    return Dataset(
-        X, (numbers.parse if len(positions) > 1 else _target)(cells.iloc[:, positions], comma)
-    )
+    return cells.iloc[:, _data_columns(cells, names)]
 
 
 def _separator(content: str) -> str:
@@ -91,9 +96,9 @@ class _HeaderSniffer(csv.Sniffer):
         return csv.excel
 
 
-def _has_header(rows: list[list[str]], width: int, target: Any) -> bool:
+def _has_header(rows: list[list[str]], width: int) -> bool:
     first = [cell.strip() for cell in rows[0]]
-    if isinstance(target, str) or (len(first) == width - 1 and not numbers.is_number(first[-1])):
+    if len(first) == width - 1 and not numbers.is_number(first[-1]):
         return True
     if first[0] == "" and len(first) > 2 and first[1:3] == ["0", "1"]:
         return True  # pandas's numbered columns, after its unnamed index.
@@ -125,19 +130,6 @@ def _data_columns(cells: pd.DataFrame, names: list[str] | None) -> list[int]:
         return not is_index and any(cell.strip() for cell in cells.iloc[:, j])
 
     return [j for j in range(cells.shape[1]) if is_data(j)]
-
-
-def _target_position(cells: pd.DataFrame, target: Any, named: bool) -> int:
-    names, width = list(cells.columns) if named else [], cells.shape[1]
-    if names.count(str(target)) > 1:
-        raise InputError(f"data.target={target}: several columns have that name. Give a position.")
-    if str(target) in names:
-        return names.index(str(target))
-    if isinstance(target, int) and -width <= target < width:
-        return target % width
-    nearest = get_close_matches(str(target), names, n=1)
-    hint = f"Did you mean '{nearest[0]}'?" if nearest else f"Positions run from 0 to {width - 1}."
-    raise InputError(f"data.target={target}: the file has no such column. {hint}")
 
 
 def _target(column: pd.DataFrame, comma: bool) -> Array:

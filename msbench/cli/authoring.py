@@ -1,0 +1,64 @@
+"""`msbench new` and `msbench check`."""
+
+import keyword
+import re
+from pathlib import Path
+from string import Template
+
+from msbench import api
+from msbench.cli import terminal
+from msbench.config.compose import PACKAGED
+from msbench.errors import InputError
+from msbench.plugins.registry import Registry
+
+_TEMPLATES = PACKAGED / "templates"
+_RUNS = {
+    "solver": "problem=lasso solver=$name,fista",
+    "numba": "problem=lasso solver=$name,cd",
+    "problem": "problem=$name",
+    "data": "problem=lasso data=$name",
+}
+#: Names that the templates use for something else.
+_TAKEN = ("np", "solver", "problem", "data", "kernel", "columns", "msbench")
+
+
+def write_new(name: str, kind: str) -> None:
+    name = name.removesuffix(".py")
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or keyword.iskeyword(name) or name in _TAKEN:
+        raise InputError(f"'{name}' cannot name a plugin. Use a name like my_solver.")
+    plugin_kind = kind if kind in ("problem", "data") else "solver"
+    if name in Registry.load().names(plugin_kind):
+        raise InputError(f"there is a {plugin_kind} named '{name}' already.")
+    files = {Path(f"{name}.py"): _TEMPLATES / f"{kind}.py.txt"}
+    steps = [f"msbench check {name}.py", f"msbench run 'plugins=[{name}.py]' {_RUNS.get(kind)}"]
+    if kind == "package":
+        sources = (_TEMPLATES / kind).rglob("*.txt")
+        files = {
+            Path(name, path.relative_to(_TEMPLATES / kind)).with_suffix(""): path
+            for path in sources
+        }
+        files[Path(name, "src", name, "__init__.py")] = _TEMPLATES / "solver.py.txt"
+        steps = [f"cd {name}", "pip install -e '.[test]'", "pytest", "msbench run experiment.yaml"]
+    if (target := Path(name if kind == "package" else f"{name}.py")).exists():
+        raise InputError(f"{target} exists already, and was left as it is.")
+    try:
+        for path, template in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(Template(template.read_text("utf-8")).substitute(name=name), "utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}.") from None
+    terminal.say(f"Wrote {target}. Next:")
+    for step in steps:
+        terminal.say(f"  {Template(step).substitute(name=name)}")
+
+
+def report_findings(files: list[Path]) -> int:
+    """Print each check as it ends, and return the exit status."""
+    faults = total = 0
+    for finding in api.findings(files):
+        faults, total = faults + bool(finding.fault), total + 1
+        verdict, style = ("FAIL", "red") if finding.fault else ("ok", None)
+        cause = f": {finding.fault}" if finding.fault else ""
+        terminal.say(f"{verdict:<5}{finding.subject}: {finding.check}{cause}", style)
+    terminal.say(f"{total - faults} of {total} checks passed.", "bold")
+    return int(faults > 0)

@@ -1,0 +1,57 @@
+"""Cyanure (Mairal, 2019). Its losses are means."""
+
+import logging
+import warnings
+
+import numpy as np
+
+from msbench import Unsupported, solver
+from msbench_problems import Composite
+from msbench_problems.arrays import Array
+from msbench_problems.losses import Logistic, Squared, SquaredHinge
+from msbench_problems.multiclass import Softmax
+from msbench_problems.penalties import L1, L2, GroupL1
+from msbench_solvers.peers import _shared
+
+#: It has no hinge: asked for one, it fits least squares.
+_LOSSES = {
+    Squared: "square",
+    Logistic: "logistic",
+    SquaredHinge: "sqhinge",
+    Softmax: "multiclass-logistic",
+}
+_PENALTIES = {L1: "l1", L2: "l2", GroupL1: "l1l2"}
+
+
+@solver(restart="tol", layout="rows")
+def cyanure(problem: Composite, method: str = "auto", tol: float = 1e-4) -> Array:
+    """Cyanure: squares, logistic, squared hinge and softmax. `method` is its `solver`."""
+    loss, penalty = _LOSSES.get(type(problem.loss)), _PENALTIES.get(type(problem.penalty))
+    is_softmax = isinstance(problem.loss, Softmax)
+    if not loss or not penalty or (penalty == "l1l2" and not is_softmax):
+        raise _shared.no_estimator(problem)
+    if is_softmax and problem.y.shape[1] == 2:
+        raise Unsupported("fits one vector to two classes, not two")
+    _shared.require_plain_penalty(problem)
+    with _shared.needs("cyanure"):
+        from cyanure import estimators
+
+    # Its squared hinge carries a half.
+    factor = 2 * problem.loss.C if isinstance(problem.loss, SquaredHinge) else 1.0
+    estimator = (estimators.Regression if loss == "square" else estimators.Classifier)(
+        loss=loss,
+        penalty=penalty,
+        lambda_1=problem.lam / (factor * len(problem.y)),
+        fit_intercept=False,
+        solver=method,
+        tol=tol,
+        max_iter=10_000,
+        n_threads=1,
+        verbose=False,
+    )
+    logging.getLogger("cyanure").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        estimator.fit(
+            _shared.features(problem), problem.y.argmax(axis=1) if is_softmax else problem.y
+        )
+    return np.reshape(estimator.coef_, problem.shape)

@@ -1,0 +1,169 @@
+"""Other libraries, and benchopt's files, solve our objective."""
+
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import msbench
+from msbench.plugins.registry import Registry
+from reference import PROBLEMS, make_data, optimum
+from support import PEERS, SMALL, inline, on_arrays, write
+
+#: The least number of the reference problems that each must take.
+TAKES = {"celer": 5, "cyanure": 8, "lbfgsb": 20, "liblinear": 6, "rehline": 2, "skglm": 10}
+
+
+def require(peer):
+    pytest.importorskip("scipy" if peer == "lbfgsb" else peer)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+@pytest.mark.parametrize("peer", PEERS)
+def test_each_peer_solves_our_objective(peer, storage):
+    require(peer)
+    taken = 0
+    for name, problem in PROBLEMS.items():
+        X, y = make_data(name)
+        # LIBLINEAR stops after 300 sweeps, so the target is one that it can reach.
+        [row] = on_arrays(storage(X), y, "stop.tol=1e-3", problem=problem, solver=peer).itertuples()
+        if row.status != "unsupported":
+            assert row.status == "solved", (name, row.message, row.error)
+            assert row.objective == pytest.approx(optimum(name, X, y), rel=1e-3)
+            taken += 1
+    assert taken >= TAKES[peer] - 2 * (storage is sp.csr_array and peer == "skglm")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("peer", PEERS)
+def test_each_peer_passes_the_conformance_suite(peer):
+    require(peer)
+    assert msbench.check(Registry.load().get("solver", peer).function)
+
+
+@pytest.mark.slow
+def test_skglm_finds_a_stationary_point_of_our_concave_penalties():
+    require("skglm")
+    trials = inline(
+        "problem=nonconvex", "problem.penalty=mcp,scad", "data.standardize=true", "solver=skglm"
+    )
+    assert set(trials.status) == {"solved"}
+
+
+def test_a_missing_library_is_unsupported_with_a_hint(monkeypatch):
+    monkeypatch.setitem(sys.modules, "celer", None)
+    [row] = inline(*SMALL, "solver=celer").itertuples()
+    assert row.status == "unsupported"
+    assert "pip install celer" in row.message
+
+
+HEADER = """
+    from benchopt import BaseSolver, safe_import_context
+    with safe_import_context() as import_ctx:
+        import numpy as np
+        from benchmark_utils import soft
+"""
+FILES = {
+    "lasso": """
+    class Solver(BaseSolver):
+        name = "cd"
+        sampling_strategy = "callback"
+        parameters = {"scale, unused": [(1.0, "a"), (0.5, "b")], "quit": [False, True]}
+
+        def skip(self, X, y, lmbd, fit_intercept):
+            return self.quit, "asked to"
+
+        def set_objective(self, X, y, lmbd, fit_intercept):
+            self.X, self.y = np.c_[X, np.ones((len(y), int(fit_intercept)))], y
+            self.lam = np.append(np.full(X.shape[1], lmbd), [0] * fit_intercept)
+
+        def warm_up(self):
+            self.run_once()
+
+        def run(self, callback):
+            self.w, step = 0 * self.lam, self.scale / np.linalg.norm(self.X, 2) ** 2
+            while callback():
+                self.w = soft(self.w - step * self.X.T @ (self.X @ self.w - self.y), step * self.lam)
+
+        def get_result(self):
+            return dict(beta=self.w)
+    """,
+    "logistic": """
+    class Solver(BaseSolver):
+        name = "Python-GD"
+
+        def set_objective(self, X, y, lmbd):
+            self.A, self.lmbd = X * y[:, None], lmbd
+
+        def run(self, n_iter):
+            w, step = np.zeros(self.A.shape[1]), 1 / (np.linalg.norm(self.A, 2) ** 2 / 4 + self.lmbd)
+            for _ in range(n_iter):
+                w -= step * (self.lmbd * w - self.A.T @ (1 / (1 + np.exp(self.A @ w))))
+            self.w = w
+
+        def get_result(self):
+            return self.w
+    """,
+    "svm": """
+    class Solver(BaseSolver):
+        name = "svc"
+        stopping_strategy = "tolerance"
+
+        def set_objective(self, X, y, C):
+            self.X, self.y, self.C = X, y, C
+
+        def run(self, tol):
+            from sklearn.svm import LinearSVC
+            model = LinearSVC(C=self.C, loss="hinge", fit_intercept=False, tol=tol, max_iter=10**6)
+            self.w = model.fit(self.X, self.y).coef_[0]
+
+        def get_result(self):
+            return dict(beta=self.w)
+    """,
+    "mcp": """
+    class Solver(BaseSolver):
+        name = "firm"
+
+        def set_objective(self, X, y, lmbd, gamma):
+            self.X, self.y, self.lmbd, self.gamma = X, y, lmbd, gamma
+
+        def run(self, n_iter):
+            X, n = self.X, len(self.y)
+            w, step = np.zeros(X.shape[1]), n / np.linalg.norm(X, 2) ** 2
+            for _ in range(n_iter):
+                v = w - step * X.T @ (X @ w - self.y) / n
+                inner = soft(v, step * self.lmbd) / (1 - step / self.gamma)
+                w = np.where(abs(v) > self.gamma * self.lmbd, v, inner)
+            self.w = w
+
+        def get_result(self):
+            return dict(beta=self.w)
+    """,
+}
+
+
+@pytest.mark.slow
+def test_benchopt_files_run_unchanged():
+    require("benchopt")
+    write("bench/benchmark_utils/__init__.py", "soft = lambda v, t: v - v.clip(-t, t)")
+    files = [write(f"bench/solvers/{name}.py", HEADER + text) for name, text in FILES.items()]
+    problems = [
+        {"name": "lasso", "intercept": [False, True]},
+        "logistic",
+        "svm",
+        {"name": "nonconvex", "penalty": "mcp"},
+    ]
+    solvers = "solver=benchopt_cd,Python-GD,svc,firm"
+    trials = msbench.run(*SMALL[1:], solvers, problem=problems, plugins=files).trials
+    ran = trials[trials.status != "unsupported"]
+    assert set(ran.status) == {"solved"}, ran.message
+    pairs = [
+        *[("lasso", "benchopt_cd")] * 4,
+        ("logistic", "Python-GD"),
+        ("nonconvex", "firm"),
+        ("svm", "svc"),
+    ]
+    assert sorted(zip(ran.problem, ran.solver, strict=True)) == pairs
+    assert "asked to" in set(trials.message)
