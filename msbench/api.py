@@ -96,8 +96,10 @@ def findings(plugins: Iterable[Any]) -> Iterator[Finding]:
 def notices(plan: Plan) -> list[str]:
     """What the user should know, though the sweep can go on."""
     cluster, found = plan.experiment.cluster, list(plan.registry.failures)
-    if isinstance(cluster, Local) and cluster.workers and cluster.workers > cores():
-        found.append(f"{cluster.workers} workers share {cores()} cores: times will suffer")
+    if isinstance(cluster, Local) and cluster.workers:
+        threads = cluster.workers * max(stop.threads for grid in plan.grids for stop in grid.stops)
+        if threads > cores():
+            found.append(f"{threads} threads share {cores()} cores: times will suffer")
     return found
 
 

@@ -17,6 +17,7 @@ stop:
   memory: null  # A worker's share of the machine.
   warmup: 30
   repeats: 1
+  threads: 1  # Also written `threads`.
   spacing: 0.0625
 
 rank: null  # The problem's own rule.

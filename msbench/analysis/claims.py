@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 Verdict = Literal["holds", "FAILS", "does not reproduce", "not run", "reported"]
@@ -30,6 +31,17 @@ class Estimate(NamedTuple):
         draws = [statistic(values[rng.integers(len(values), size=size)], axis=1) for _ in range(20)]
         ends = np.quantile(draws, [0.025, 0.975], method="nearest")
         return cls(float(statistic(values)), *map(float, ends))
+
+    @classmethod
+    def ratio(cls, logs: ArrayLike) -> "Estimate":
+        """A geometric mean, from its logarithm for each seed. With few seeds the bootstrap alone
+        is too narrow, so the interval is widened to Student's where that is wider."""
+        logs = np.asarray(logs, dtype=float)
+        value, low, high = cls.of(logs)
+        if (n := len(logs)) > 1:
+            half = scipy.special.stdtrit(n - 1, 0.975) * logs.std(ddof=1) / math.sqrt(n)
+            low, high = min(low, value - half), max(high, value + half)
+        return cls(*(math.exp(min(end, 700)) for end in (value, low, high)))
 
     @classmethod
     def rate(cls, successes: ArrayLike) -> "Estimate":

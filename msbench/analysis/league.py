@@ -5,9 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-import numpy as np
-import scipy
-
 from msbench.analysis.claims import Estimate
 from msbench.analysis.ranking import Rule
 from msbench.analysis.summary import Contest, Standing
@@ -54,7 +51,7 @@ class League:
 def leagues(contests: list[Contest]) -> list[League]:
     """One for each kind of problem. Kinds that the same solvers ran on are merged."""
     kinds: dict[tuple, list[Contest]] = defaultdict(list)
-    for contest in contests:
+    for contest in filter(_has_ratios, contests):
         row = contest.standings[0].rows[0]
         kinds[row["problem"], contest.rule, row["cpu"]].append(contest)
     merged: dict[tuple, list[tuple[str, list[Contest]]]] = defaultdict(list)
@@ -75,8 +72,7 @@ def leagues(contests: list[Contest]) -> list[League]:
 def paired_ratio(first: Scores, second: Scores) -> Estimate:
     """The geometric mean of first / second, in which each problem has the same weight.
 
-    The interval resamples whole seeds, since problems that share a seed share their data. With few
-    seeds the bootstrap alone is too narrow, so it is widened to Student's where that is wider.
+    The interval resamples whole seeds, since problems that share a seed share their data.
     """
     logs = [
         {seed: math.log(own[seed] / second[k][seed]) for seed in own.keys() & second[k].keys()}
@@ -93,12 +89,12 @@ def paired_ratio(first: Scores, second: Scores) -> Estimate:
     for problem, mean in zip(logs, means, strict=True):
         for seed, value in problem.items():
             shares[seed] += (value - mean) * len(seeds) / (len(problem) * len(logs))
-    value, low, high = Estimate.of(list(shares.values()))
-    if len(seeds) > 1:
-        error = np.std(list(shares.values()), ddof=1) / math.sqrt(len(seeds))
-        half = scipy.special.stdtrit(len(seeds) - 1, 0.975) * error
-        low, high = min(low, value - half), max(high, value + half)
-    return Estimate(*(math.exp(min(end, 700)) for end in (value, low, high)))
+    return Estimate.ratio(list(shares.values()))
+
+
+def _has_ratios(contest: Contest) -> bool:
+    """Negative scores have none. The problem's own table still ranks them."""
+    return all(score >= 0 for standing in contest.standings for score in standing.scores.values())
 
 
 def _league(title: str, rule: Rule, contests: list[Contest]) -> League:

@@ -52,6 +52,7 @@ class _Test:
     log_ratio: float
     p: float
     seeds: int
+    least_effect: float
 
 
 def compare(old: list[Row], new: list[Row], least_effect: float, alpha: float) -> Comparison:
@@ -65,9 +66,9 @@ def compare(old: list[Row], new: list[Row], least_effect: float, alpha: float) -
     if not pairs:
         raise InputError("the two folders have no configuration and seed in common.")
     changes = [change for label, both in pairs.items() for change in _endings(label, both)]
-    tests = [test for label, both in pairs.items() for test in _tests(label, both)]
+    tests = [test for label, both in pairs.items() for test in _tests(label, both, least_effect)]
     for test in _significant(tests, alpha):
-        if abs(test.log_ratio) > math.log1p(least_effect):
+        if abs(test.log_ratio) > math.log1p(test.least_effect):
             kind = _WORDS.get(test.column, ("worse", "better"))[test.log_ratio < 0]
             detail = f"{test.column} × {math.exp(test.log_ratio):.2f} over {test.seeds} seeds"
             changes.append(Change(test.label, kind, detail))
@@ -78,7 +79,9 @@ def compare(old: list[Row], new: list[Row], least_effect: float, alpha: float) -
         "ran on different CPU models, so their times were not compared": sum(
             any(a["cpu"] != b["cpu"] for a, b in both) for both in pairs.values()
         ),
-        "have under three seeds, too few to compare times": sum(len(b) < 3 for b in pairs.values()),
+        "have under three seeds, too few to compare times or scores": sum(
+            len(b) < 3 for b in pairs.values()
+        ),
     }
     remarks = [
         f"{number} of the configurations {what}" for what, number in counts.items() if number
@@ -96,7 +99,9 @@ def _by_label(rows: list[Row]) -> dict[str, dict[int, Row]]:
 def _succeeded(row: Row) -> bool:
     if row["rank"] == "recovery":
         return row["status"] in ("solved", "finished") and bool(row.get("support_recovered"))
-    return row["status"] in (("solved",) if row["rank"] == "time" else ("solved", "finished"))
+    return row["status"] in (
+        ("solved",) if row["rank"] in ("time", "near_best") else ("solved", "finished")
+    )
 
 
 def _endings(label: str, pairs: list[tuple[Row, Row]]) -> list[Change]:
@@ -120,7 +125,7 @@ def _endings(label: str, pairs: list[tuple[Row, Row]]) -> list[Change]:
     return [change for change, count in zip(changes, (len(now), gained), strict=True) if count]
 
 
-def _tests(label: str, pairs: list[tuple[Row, Row]]) -> list[_Test]:
+def _tests(label: str, pairs: list[tuple[Row, Row]], least_effect: float) -> list[_Test]:
     rule = rule_of(pairs[0][1])
     # A timeout still shows that the trial took at least that long.
     usable = [
@@ -128,14 +133,19 @@ def _tests(label: str, pairs: list[tuple[Row, Row]]) -> list[_Test]:
         for p in pairs
         if any(map(_succeeded, p)) and all(_succeeded(r) or r["status"] == "timeout" for r in p)
     ]
-    columns = ["steps" if rule.timed else rule.name]
-    if len(usable) >= 3 and all(a["cpu"] == b["cpu"] for a, b in usable):
-        columns.append("time")
+    columns = {"steps": least_effect} if rule.timed else {}
+    if len(usable) >= 3:  # One or two seeds can show a changed count, but no noisy number.
+        if rule.name == "near_best":
+            columns["objective"] = pairs[0][1]["margin"]
+        elif not rule.timed:
+            columns[rule.name] = least_effect
+        if all(a["cpu"] == b["cpu"] for a, b in usable):
+            columns["time"] = least_effect
     tests = []
-    for column in columns:
+    for column, least in columns.items():
         values = [(a.get(column) or 0, b.get(column) or 0) for a, b in usable]
         if logs := [math.log(b / a) for a, b in values if a > 0 and b > 0]:
-            tests.append(_Test(label, column, *_trimmed_test(logs), len(logs)))
+            tests.append(_Test(label, column, *_trimmed_test(logs), len(logs), least))
     return tests
 
 

@@ -50,10 +50,10 @@ def _benchmark(label: str, trials: list[Trial]) -> type:
             return 1 + max(outcome.peak_memory or 0 for outcome in self._outcomes()) // 10**6
 
         def _outcomes(self) -> list[Outcome]:
-            from msbench.schedule.clusters.inline import OneThread
+            from msbench.schedule.clusters.inline import Threads
             from msbench.trial.runner import Runner
 
-            self._runner = self._runner or Runner(OneThread(self._threads))
+            self._runner = self._runner or Runner(Threads(self._threads, trials[0].stop.threads))
             outcomes = [self._runner.run(trial) for trial in trials]
             for trial, outcome in zip(trials, outcomes, strict=True):
                 if outcome.status not in (

@@ -20,7 +20,9 @@ app = typer.Typer(
 
 
 Out = Annotated[Path, Argument(metavar="OUT", help="The results folder.")]
-TrialNumber = Annotated[int, Argument(metavar="TRIAL", help="The trial's number.")]
+TrialNumber = Annotated[
+    int, Argument(metavar="TRIAL", min=1, max=2**62, help="The trial's number.")
+]
 
 
 @app.command()

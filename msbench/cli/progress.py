@@ -16,7 +16,7 @@ def describe(progress: Progress, running: bool = True) -> str:
     left = round(progress.seconds_left or 0)
     outlook = progress.waiting or (f"about {timedelta(seconds=left)} left" if left else "")
     if not counts and not outlook:
-        outlook = "starting, and compiling the kernels that are not cached yet"
+        outlook = "starting"
     parts = [f"{progress.done:,}/{progress.to_run:,}", counts, outlook if running else ""]
     return "  ".join(filter(None, parts))
 

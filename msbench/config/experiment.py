@@ -147,7 +147,8 @@ def _study_layers(chosen: Any, plugins: list[Any]) -> list[Layer]:
 
 def _flatten(values: Mapping[str, Any], other_keys: tuple[str, ...] = ()) -> dict[str, Any]:
     flat = {}
-    for key, value in values.items():
+    for given, value in values.items():
+        key = "stop.threads" if given == "threads" else given
         group, dot, _ = str(key).partition(".")
         if group not in (*_BLOCK_KEYS, *other_keys):
             raise unknown("key", group, (*_BLOCK_KEYS, *other_keys))

@@ -31,6 +31,7 @@ class Stop:
     memory: Annotated[ByteSize, Field(ge=1_000_000)] | None
     warmup: PositiveFloat
     repeats: PositiveInt
+    threads: PositiveInt
     spacing: Annotated[float, Field(ge=0, le=0.0625)]
 
 

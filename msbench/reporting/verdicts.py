@@ -19,10 +19,10 @@ def headline(league: League) -> str:
     if all(entry.misses == entry.instances for entry in league.entries):
         return "No solver succeeded."
     leader, *others = league.entries
-    rivals = [entry for entry in others if not math.isnan(entry.ratio.value)]
+    rivals = [e for e in others if not math.isnan(e.ratio.value) and e.misses < e.instances]
     if not rivals:
         done = f"{leader.instances - leader.misses} of {leader.instances}"
-        return f"{leader.solver} had no rival, and succeeded on {done} instances."
+        return f"{leader.solver} succeeded on {done} instances, and no other solver on any of them."
     second = rivals[0]
     lead = f"{'at least ' * _is_floor(second, leader)}{digits(second.ratio.value)}×"
     lead += " as fast as" if league.rule.timed else f" lower in {league.rule.name} than"

@@ -10,13 +10,13 @@ from contextlib import suppress
 
 from msbench.trial.outcome import Checkpoint, Outcome
 
-DEADLINE, PHASE, BASELINE, CLOCK_ORIGIN = range(4)
-PULSE_BYTES = 4 * 8
+DEADLINE, PHASE, BASELINE, CLOCK_ORIGIN, COMPILING = range(5)
+PULSE_BYTES = 5 * 8
 
 
 def map_pulse(descriptor: int) -> "memoryview[float]":
-    """Four numbers: when the child is overdue and when its solver's clock read zero (both on the
-    monotonic clock, the second 0 while it rests), its phase, and its memory as the phase began."""
+    """When the child is overdue and when its solver's clock read zero (on the monotonic clock; 0
+    while it rests), its phase, its memory as that began, and whether it is compiling."""
     return memoryview(mmap.mmap(descriptor, PULSE_BYTES)).cast("d")
 
 

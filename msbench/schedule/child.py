@@ -12,18 +12,20 @@ from multiprocessing.connection import Connection
 from time import monotonic, process_time, sleep
 
 import psutil
+from numba.core import event
 
 from msbench.errors import InputError
 from msbench.plugins import numba_cache, registry, snapshot
 from msbench.schedule import channels
 from msbench.trial.outcome import Checkpoint, Outcome
+from msbench.trial.runner import Runner
 from msbench.trial.watch import HARNESS_LIMIT, Phase, Watch
 
 #: A solver that overruns its time gets this long to reach its next `yield`.
 _GRACE = 1.0
 
 
-class SharedWatch(Watch):
+class SharedWatch(Watch, event.Listener):
     """Reports through the pulse and the journal."""
 
     def __init__(self, pulse: int, journal: int, connection: Connection) -> None:
@@ -31,6 +33,13 @@ class SharedWatch(Watch):
         self._pulse, self._journal = channels.map_pulse(pulse), journal
         self._connection = connection
         self._process = psutil.Process()
+        event.register("numba:compile", self)
+
+    def on_start(self, _: object) -> None:
+        self._pulse[channels.COMPILING] += 1
+
+    def on_end(self, _: object) -> None:
+        self._pulse[channels.COMPILING] -= 1
 
     def begin(self, phase: Phase) -> None:
         super().begin(phase)
@@ -86,7 +95,6 @@ def main(socket: int, lifeline: int, pulse: int, journal: int) -> None:
     faulthandler.enable()
     os.set_inheritable(socket, False)
     numba_cache.activate()
-    from msbench.trial.runner import Runner
 
     connection = Connection(socket)
     with suppress(EOFError, ConnectionError):

@@ -33,7 +33,7 @@ class Pool:
     context: Context
     #: Called about once a second. It may replace workers, and says what an idle sweep waits for.
     tend: Callable[[], str]
-    #: Whether workers that share cores get no more slots than there are cores.
+    #: Whether slots are counted from the workers' cores. If not, each worker is one slot.
     rations_cores: bool = True
 
 
@@ -72,8 +72,10 @@ class Dispatcher:
                         self._hear(self._replies.get_nowait())
                 self._wake()
                 slots = sum(len(link.slots) for link in self._links.values())
+                compiling = any(slot.compiling for x in self._links.values() for slot in x.slots)
+                note = "compiling kernels, which are then cached" * compiling
                 update = Update(
-                    self._finished[:], slots, "" if slots else waiting, self._notices[:]
+                    self._finished[:], slots, note if slots else waiting, self._notices[:]
                 )
                 self._left -= len(self._finished)
                 self._finished.clear()
@@ -105,21 +107,27 @@ class Dispatcher:
         if difference := environment.differences(self._ours, greeting["environment"]):
             self._refuse(link, difference)
             return
-        while not (count := self._free_cores(link, greeting)):
+        if (threads := self._pool.context.threads) > self._cores(link, greeting, shared=False):
+            self._refuse(link, f"it has fewer cores or threads than threads={threads}")
+            return
+        while not (count := self._cores(link, greeting, shared=True) // threads):
             yield None
         link.slots = [Slot(link, number) for number in range(count)]
         yield "open", (self._pool.context, count)
         self._talks += [_Talk(link, slot.work(self._lanes, self._finished)) for slot in link.slots]
 
-    def _free_cores(self, link: Link, greeting: dict[str, Any]) -> int:
+    def _cores(self, link: Link, greeting: dict[str, Any], shared: bool) -> int:
+        """Those that a worker can use; if `shared`, less those that its neighbours have taken."""
+        threads = self._pool.context.threads
         if not self._pool.rations_cores:
-            return link.threads
-        links = (
+            return threads
+        near = (
             x
             for x in self._links.values()
             if x.greeting and x.greeting["place"] == greeting["place"]
         )
-        return max(0, min(link.threads, greeting["cores"] - sum(len(x.slots) for x in links)))
+        taken = threads * sum(len(x.slots) for x in near) if shared else 0
+        return max(0, min(link.threads, greeting["cores"] - taken))
 
     def _wake(self) -> None:
         for talk in [talk for talk in self._talks if talk.future is None]:

@@ -38,6 +38,7 @@ class Slot:
     number: int
     #: The trials that it holds, in order: perhaps one that is running, then those on offer.
     holding: list[Trial] = field(default_factory=list)
+    compiling: bool = False
 
     def work(self, lanes: Lanes, finished: list[Finished]) -> Conversation:
         """Take turns for ever, and append what they finish."""
@@ -61,6 +62,7 @@ class Slot:
 
             done, started = len(turn.outcomes), len(turn.outcomes) + turn.busy
             lanes.ready |= turn.built
+            self.compiling = turn.compiling
             for trial, outcome in zip(self.holding, turn.outcomes, strict=False):
                 lanes.ready.setdefault(trial.instance_key, {})
                 finished.append(Finished(trial, outcome, machine))

@@ -34,6 +34,7 @@ class Context:
 
     files: dict[str, Closure]
     pickles: dict[str, bytes]
+    threads: int
     #: Names the results folder, and so the sweep's jobs.
     label: str
     #: These the worker chooses, unless it is the driver's own machine: the import path, the most
@@ -43,11 +44,11 @@ class Context:
     shelf: str | None = None
 
 
-def child_environment() -> dict[str, str]:
-    """One thread, repeatable hashing, and none of the malloc tuning that Dask's nanny exports."""
+def child_environment(threads: int) -> dict[str, str]:
+    """The thread count, repeatable hashing, and none of the malloc tuning of Dask's nanny."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("MALLOC_")}
     fixed = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
-    return inherited | fixed | dict.fromkeys(_THREAD_VARIABLES, "1")
+    return inherited | fixed | dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 class Child:
@@ -67,7 +68,7 @@ class Child:
             stdout=self.output,
             stderr=self.output,
             pass_fds=shared,
-            env=child_environment(),
+            env=child_environment(context.threads),
             start_new_session=True,
         )
         theirs.close()

@@ -10,7 +10,7 @@ from typing import Any
 
 @cache
 def describe_machine() -> dict[str, Any]:
-    return {"host": platform.node(), "cpu": _cpu_model(), "threads": 1}
+    return {"host": platform.node(), "cpu": _cpu_model()}
 
 
 @cache

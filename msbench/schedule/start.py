@@ -17,11 +17,17 @@ _MODULES = {"local": "local", "remote": "remote", "slurm": "queue"}
 
 
 def run_trials(plan: Plan, trials: list[Trial]) -> Generator[Update, None, None]:
+    """Trials with the same number of threads run together, each on that many cores."""
+    for threads in sorted({trial.stop.threads for trial in trials}):
+        yield from _run(plan, [trial for trial in trials if trial.stop.threads == threads], threads)
+
+
+def _run(plan: Plan, trials: list[Trial], threads: int) -> Generator[Update, None, None]:
     cluster = plan.experiment.cluster
     if cluster.kind == "inline":
         from msbench.schedule.clusters.inline import run_inline
 
-        yield from run_inline([trial for group in by_instance(trials) for trial in group])
+        yield from run_inline([trial for group in by_instance(trials) for trial in group], threads)
         return
     from msbench.schedule.dispatch import Dispatcher
 
@@ -32,7 +38,7 @@ def run_trials(plan: Plan, trials: list[Trial]) -> Generator[Update, None, None]
     libraries = {name for call in calls for name in call.libraries}
     digests = {call.address.fingerprint.digest for call in calls}
     pickles = {digest: registry.PICKLES[digest] for digest in digests & registry.PICKLES.keys()}
-    context = Context(_shipped(modules), pickles, label=str(plan.experiment.out.resolve()))
+    context = Context(_shipped(modules), pickles, threads, label=str(plan.experiment.out.resolve()))
     pool = import_module(f"msbench.schedule.clusters.{_MODULES[cluster.kind]}").pool
     with pool(cluster, context, len(trials)) as opened:
         used = {name for module in modules for name in fingerprint.module_closure(module).sources}

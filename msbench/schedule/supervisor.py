@@ -39,6 +39,10 @@ class Supervisor:
         self.built: dict[Any, Bounds] = {}
         self.running: Trial | None = None
 
+    @property
+    def compiling(self) -> bool:
+        return self.running is not None and self._child.pulse[channels.COMPILING] > 0
+
     def start(self, trial: Trial, bounds: Bounds | None) -> None:
         self.running, self._bounds, self._second_chance = trial, bounds, True
         self._send(trial)

@@ -21,7 +21,7 @@ class Update:
     """What has happened since the last one."""
 
     finished: list[Finished] = field(default_factory=list)
-    #: How many trials can run at once, and, if none can, what the sweep waits for.
+    #: How many trials can run at once, and what the sweep waits for, if anything.
     slots: int = 1
     waiting: str = ""
     notices: list[str] = field(default_factory=list)

@@ -41,6 +41,8 @@ class Turn:
     busy: bool
     #: The instances that it built, with their bounds.
     built: dict[Any, Bounds]
+    #: Whether numba is compiling for the running trial.
+    compiling: bool
 
 
 @dataclass
@@ -77,12 +79,13 @@ class _Session:
             self.supervisors[slot] = Supervisor(self.context)
         supervisor, waiting = self.supervisors[slot], deque(offered)
         outcomes: list[Outcome | InputError] = []
-        end = monotonic() + _TURN_SECONDS
+        end, was_compiling = monotonic() + _TURN_SECONDS, supervisor.compiling
         while (waiting or supervisor.running) and not self.ended:
             if not supervisor.running:
                 trial, bounds = waiting.popleft()
                 supervisor.start(self._relocated(trial), bounds)
-            if monotonic() > end and (outcomes or waiting or supervisor.built):
+            news = supervisor.built or supervisor.compiling != was_compiling
+            if monotonic() > end and (outcomes or waiting or news):
                 break
             if (outcome := supervisor.poll()) is None:
                 self.ended |= _is_abandoned()
@@ -91,7 +94,7 @@ class _Session:
                 if isinstance(outcome, InputError):
                     break
         built, supervisor.built = supervisor.built, {}
-        return Turn(outcomes, supervisor.running is not None, built)
+        return Turn(outcomes, supervisor.running is not None, built, supervisor.compiling)
 
     def end(self) -> None:
         self.ended = True

@@ -96,12 +96,13 @@ class Writer:
         return trial, configuration, row_id
 
     def _provenance(self, trial: Trial, machine: dict[str, Any]) -> int:
-        key = (*trial.calls, *machine.values())
+        key = (*trial.calls, trial.stop.threads, *machine.values())
         if key not in self._provenance_ids:
             calls = trial.calls
             versions = {name: found for call in calls for name, found in call.libraries.items()}
             paths = {f"{c.address.kind}.{k}": v for c in calls for k, v in c.located().items()}
             facts = machine | {
+                "threads": trial.stop.threads,
                 "commit": self._commit(),
                 "versions": versions | {"msbench": self._version},
                 "origin": {"plugins": self._plugins} | paths,  # What `msbench debug` needs.

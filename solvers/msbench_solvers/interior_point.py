@@ -14,8 +14,14 @@ from msbench_problems.views import ConstrainedSquares
 @solver
 def interior_point(problem: ConstrainedSquares) -> Iterator[Answer]:
     """Newton steps on X'(Xw − y) + A'mu = 0, Aw + s = b and s · mu → 0, with s and mu positive."""
-    A, b = problem.A, problem.b
-    Q, c = arrays.dense(problem.X.T @ problem.X), problem.X.T @ problem.y
+    norms = np.sqrt(arrays.squared_norms(problem.X, axis=1))
+    units = 1 / np.where(norms > 0, norms, norms.max() or 1.0)
+    X, A, b = (
+        arrays.scaled(problem.X, units, axis=1),
+        arrays.scaled(problem.A, units, axis=1),
+        problem.b,
+    )
+    Q, c = arrays.dense(X.T @ X), X.T @ problem.y
     lengths = np.sqrt(arrays.squared_norms(A, axis=0))
     lengths[lengths == 0] = 1.0
     pull = np.abs(c).max() or 1.0
@@ -36,7 +42,7 @@ def interior_point(problem: ConstrainedSquares) -> Iterator[Answer]:
         w, s, mu = w + length * dw, s + length * ds, mu + length * dmu
         if not np.isfinite(w).all():
             return
-        yield Answer(w, mu)
+        yield Answer(units * w, mu)
 
 
 def _direction(

@@ -32,7 +32,10 @@ def working_set(problem: Composite) -> Iterator[Array]:
     products.combine(X, np.arange(len(w)), w, z)
     gradient, priority = np.empty(len(w)), np.empty(len(w))
     while True:
-        products.dots(X, loss.derivative(z, y), gradient)
+        if X.dense:  # BLAS can use several threads.
+            gradient = problem.X.T @ loss.derivative(z, y)
+        else:
+            products.dots(X, loss.derivative(z, y), gradient)
         violation, kept = _prioritise(penalty, problem.lam, w, gradient, priority)
         size = min(len(w), max(_FIRST_SIZE, 2 * kept))
         chosen = np.sort(np.argpartition(priority, -size)[-size:])

@@ -140,3 +140,23 @@ def test_the_gate_follows_a_solver_through_a_change_of_its_default():
     assert (worse.returncode, same.returncode) == (1, 0)
     assert "more steps" in worse.stdout
     assert "1 configuration compared: 0 regressions" in same.stdout
+
+
+def test_a_quick_poor_point_of_a_nonconvex_problem_is_a_regression():
+    old = [
+        row("s", seed, 1.0) | {"rank": "near_best", "margin": 1e-3, "objective": 5.0}
+        for seed in range(4)
+    ]
+    for change, kind in (
+        ({"status": "finished"}, "no longer solved"),
+        ({"objective": 5.1}, "worse"),
+    ):
+        new = [before | change | {"time": 0.1} for before in old]
+        assert kind in {change.kind for change in compare(old, new, 0.1, 0.05).changes}
+
+
+def test_no_ratio_is_made_of_negative_scores_or_of_a_rival_that_only_failed():
+    negative = [row(name, 0, 1.0) | {"rank": "regret", "regret": -1.0} for name in "ab"]
+    assert leagues(summarise(negative, None)) == []
+    rows = [row("a", 0, 1.0), row("b", 0, 0.1, status="error")]
+    assert verdicts.headline(league_of(rows)).startswith("a succeeded on 1 of 1")

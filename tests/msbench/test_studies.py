@@ -66,8 +66,9 @@ def test_the_nearest_poor_stationary_point_does_not_win():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", Registry.load().names("study"))
+@pytest.mark.parametrize("name", sorted(set(Registry.load().names("study")) - {"speed"}))
 def test_built_in_studies_hold(name):
+    """All but `speed`, whose claims are about time."""
     done = command("run", f"experiment={name}")
     assert done.returncode == 0, done.stdout
     assert set(msbench.load("results").claims.verdict) <= {

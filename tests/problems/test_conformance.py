@@ -68,8 +68,8 @@ def test_wrong_solvers_fail_with_their_cause():
 )
 def test_wrong_problems_fail(right, wrong, fault):
     command("new", "mine", "--kind", "problem")
-    lax = "\nfrom msbench_problems import penalty\n@penalty\nclass Lax(L1):\n    def shrink(self, u, step):\n"
-    lax += "        return max(u - step / 2, 0.0)\n"
+    lax = "\nfrom msbench_problems import penalty\n@penalty\nclass Lax(L1):\n"
+    lax += "    def shrink(self, u, step):\n        return max(u - step / 2, 0.0)\n"
     write("mine.py", Path("mine.py").read_text().replace(right, wrong) + lax * ("Lax" in wrong))
     with pytest.raises(AssertionError, match=fault):
         msbench.check("mine.py")

@@ -119,3 +119,17 @@ def test_the_cone_program_blows_up_into_a_row():
         "problem=nuclear", "data=uniform", "data.q=50", "solver=cone_program", *limits
     ).trials
     assert trials.status[0] in ("timeout", "out_of_memory")
+
+
+def test_constraints_hold_at_each_coefficients_own_scale():
+    @msbench.solver
+    def ignores(problem):
+        return np.linalg.lstsq(problem.X, problem.y, rcond=1e-300)[0]
+
+    X = np.random.default_rng(0).standard_normal((60, 4))
+    y, solvers = X @ [1, -1, 1, 1], ["interior_point", ignores]
+    plain, scaled = (
+        on_arrays(X * s, y, "problem=constrained", solver=solvers) for s in (1, [1e-7, 1e6, 1, 1])
+    )
+    assert list(scaled.status) == ["solved", "finished"]
+    assert scaled.objective[0] == pytest.approx(plain.objective[0], rel=2e-6)

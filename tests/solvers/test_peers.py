@@ -85,7 +85,8 @@ FILES = {
         def run(self, callback):
             self.w, step = 0 * self.lam, self.scale / np.linalg.norm(self.X, 2) ** 2
             while callback():
-                self.w = soft(self.w - step * self.X.T @ (self.X @ self.w - self.y), step * self.lam)
+                gradient = self.X.T @ (self.X @ self.w - self.y)
+                self.w = soft(self.w - step * gradient, step * self.lam)
 
         def get_result(self):
             return dict(beta=self.w)
@@ -98,7 +99,8 @@ FILES = {
             self.A, self.lmbd = X * y[:, None], lmbd
 
         def run(self, n_iter):
-            w, step = np.zeros(self.A.shape[1]), 1 / (np.linalg.norm(self.A, 2) ** 2 / 4 + self.lmbd)
+            w = np.zeros(self.A.shape[1])
+            step = 1 / (np.linalg.norm(self.A, 2) ** 2 / 4 + self.lmbd)
             for _ in range(n_iter):
                 w -= step * (self.lmbd * w - self.A.T @ (1 / (1 + np.exp(self.A @ w))))
             self.w = w

@@ -14,23 +14,23 @@ from msbench.trial.runner import Runner
 from msbench.trial.watch import Watch
 
 
-class OneThread(Watch):
-    """Holds numerical libraries to one thread, until `cleanup` closes."""
+class Threads(Watch):
+    """Holds numerical libraries to a number of threads, until `cleanup` closes."""
 
-    def __init__(self, cleanup: ExitStack) -> None:
+    def __init__(self, cleanup: ExitStack, threads: int) -> None:
         super().__init__()
-        self._cleanup = cleanup
+        self._cleanup, self._threads = cleanup, threads
 
     def libraries_loaded(self) -> None:
-        self._cleanup.enter_context(threadpool_limits(1))
+        self._cleanup.enter_context(threadpool_limits(self._threads))
 
 
-def run_inline(trials: list[Trial]) -> Iterator[Update]:
+def run_inline(trials: list[Trial], threads: int) -> Iterator[Update]:
     """Yield each trial as it finishes, and leave the caller's global state as it was."""
     with ExitStack() as cleanup:
         cleanup.callback(random.setstate, random.getstate())
         cleanup.callback(np.random.set_state, np.random.get_state())
-        watch = OneThread(cleanup)
+        watch = Threads(cleanup, threads)
         watch.libraries_loaded()
         runner = Runner(watch)
         for trial in trials:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from distributed.system import MEMORY_LIMIT
 
 from msbench.config.settings import Local
+from msbench.errors import InputError
 from msbench.schedule.clusters.own import own_cluster
 from msbench.schedule.dispatch import Pool
 from msbench.schedule.process import Context
@@ -20,7 +21,9 @@ def pool(settings: Local, context: Context, trials: int) -> Iterator[Pool]:
 
     That starts faster than worker processes, and does not import the user's script again.
     """
-    workers = settings.workers or cores()
+    if context.threads > cores():
+        raise InputError(f"threads={context.threads}, but this process has {cores()} cores.")
+    workers = settings.workers or cores() // context.threads
     never_lost = {"distributed.scheduler.worker-ttl": None}  # A suspended laptop has lost none.
     with own_cluster("127.0.0.1", min(workers, trials), never_lost) as (client, scratch):
         context = replace(

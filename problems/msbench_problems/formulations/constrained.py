@@ -57,7 +57,9 @@ def _named(name: str | None, p: int) -> tuple[Matrix, Array]:
 class _Scorer(ConvexScorer):
     def __init__(self, view: ConstrainedSquares) -> None:
         self._view, self.shape = view, (view.X.shape[1],)
-        self._row_sizes = abs(view.A) @ np.ones(self.shape)
+        # The size at which each coefficient alone would match y, which is the scale of its zero.
+        norms = np.sqrt(arrays.squared_norms(view.X, axis=1))
+        self._natural = np.linalg.norm(view.y) / np.where(norms > 0, norms, norms.max() or 1.0)
         self._null = view.value(_smallest_feasible(view.A, view.b))
 
     def objective(self, w: Array) -> float:
@@ -91,7 +93,7 @@ class _Scorer(ConvexScorer):
         return float(8 * EPSILON * (self._view.y @ self._view.y))
 
     def _sizes(self, w: Array) -> Array:
-        return self._row_sizes * np.abs(w).max() + np.abs(self._view.b)
+        return abs(self._view.A) @ (np.abs(w) + self._natural) + np.abs(self._view.b)
 
     def _multipliers(self, w: Array) -> Array:
         view, mu = self._view, np.zeros(len(self._view.b))
@@ -104,9 +106,10 @@ class _Scorer(ConvexScorer):
     @cached_property
     def _factors(self) -> tuple[Array, Array, Array, Array]:
         """X's thin SVD, and a basis of its null space."""
-        X = arrays.dense(self._view.X)
+        units = self._natural if self._natural.all() else np.ones(self.shape)
+        X = arrays.dense(self._view.X) * units  # Columns of one length, so that none looks null.
         left, values, right = np.linalg.svd(X, full_matrices=X.shape[0] < X.shape[1])
-        rank = int(np.sum(values > max(X.shape) * EPSILON * values[0]))
+        rank, right = int(np.sum(values > max(X.shape) * EPSILON * values[0])), right * units
         return left[:, :rank], values[:rank], right[:rank], right[rank:].T
 
 

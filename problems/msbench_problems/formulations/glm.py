@@ -53,7 +53,7 @@ def logistic(
 
 
 @problem(
-    reference=["newton", "fista", "cvxpy"], solvers=["newton", "lbfgs", "fista"], exclusive=_LAMS
+    reference=["newton", "sparsa", "cvxpy"], solvers=["newton", "lbfgs", "sparsa"], exclusive=_LAMS
 )
 def softmax(
     data: Dataset,

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from functools import partial
 
 import numpy as np
 
@@ -38,8 +39,8 @@ def cyanure(problem: Composite, method: str = "auto", tol: float = 1e-4) -> Arra
 
     # Its squared hinge carries a half.
     factor = 2 * problem.loss.C if isinstance(problem.loss, SquaredHinge) else 1.0
-    estimator = (estimators.Regression if loss == "square" else estimators.Classifier)(
-        loss=loss,
+    make = estimators.Regression if loss == "square" else partial(estimators.Classifier, loss=loss)
+    estimator = make(
         penalty=penalty,
         lambda_1=problem.lam / (factor * len(problem.y)),
         fit_intercept=False,

@@ -1,0 +1,40 @@
+# @package _global_
+# Study: our solvers against the best peer, on one thread each. It needs the extra `peers`.
+study: speed
+seed: range(3)
+cluster: {workers: 1}
+stop: {time: 20}
+rank: time
+blocks:
+  - problem: {name: lasso, lam_ratio: [0.05, 0.01]}
+    data: &dense {name: gaussian, n: 1000, p: 10000, correlation: 0.6, nonzeros: 100, noise: 0.333}
+    solver: &lasso [working_set, skglm, celer, sklearn]
+  - problem: {name: lasso, lam_ratio: 0.01}
+    data: {name: sparse_text, n: 20000, p: 50000, nonzeros: 5000, noise: 0.333}
+    solver: *lasso
+  - problem: {name: nonconvex, penalty: mcp, lam_ratio: 0.05}
+    data: {<<: *dense, standardize: true}
+    solver: [working_set, skglm]
+
+  - problem: svm
+    data:
+      - &text {name: sparse_text, n: 20000, p: 50000, nonzeros: 50000, noise: 0, flip: 0.1}
+      - {name: gaussian, n: 20000, p: 100, nonzeros: 100, noise: 0, flip: 0.1, unit_rows: true}
+    solver: [dual_cd, liblinear, sklearn, rehline]
+
+  - problem: logistic
+    data: {name: gaussian, n: 50000, p: 78, nonzeros: 78, noise: 0, flip: 0.1, correlation: [0, 0.95]}
+    solver: [newton, {name: sklearn, method: [lbfgs, newton-cholesky]}]
+  - problem: logistic
+    data: *text
+    solver: [newton, liblinear, {name: sklearn, method: lbfgs}]
+  - problem: {name: logistic, penalty: l1, lam_ratio: 0.02}
+    data: *text
+    solver: [working_set, liblinear, skglm]
+
+  - problem: {name: softmax, penalty: group_l1, lam: 10}
+    data: {name: classes, n: 5000, p: 1000, k: 10, features: 100, noise: 1, n_test: 0}
+    solver: [sparsa, {name: cyanure, method: qning-ista}]
+  - problem: nuclear
+    data: {name: uniform, q: 30}
+    solver: [projected_gradient, {name: cvxpy, backend: scs}]
