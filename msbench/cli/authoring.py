@@ -1,7 +1,10 @@
 """`msbench new` and `msbench check`."""
 
+import json
 import keyword
 import re
+import shlex
+from importlib.metadata import distribution
 from pathlib import Path
 from string import Template
 
@@ -44,12 +47,22 @@ def write_new(name: str, kind: str) -> None:
     try:
         for path, template in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(Template(template.read_text("utf-8")).substitute(name=name), "utf-8")
+            path.write_text(
+                Template(template.read_text("utf-8")).substitute(name=name, msbench=_origin()),
+                "utf-8",
+            )
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}.") from None
     terminal.say(f"Wrote {target}. Next:")
     for step in steps:
         terminal.say(f"  {Template(step).substitute(name=name)}")
+
+
+def _origin() -> str:
+    """The clone, wheel or repository that msbench came from, quoted for a command inside JSON."""
+    record = json.loads(distribution("msbench-optim").read_text("direct_url.json") or "{}")
+    url = ("git+" if "vcs_info" in record else "") + record.get("url", "msbench-optim")
+    return json.dumps(shlex.quote(url))[1:-1]
 
 
 def report_findings(files: list[Path]) -> int:

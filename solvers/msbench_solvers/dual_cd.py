@@ -21,7 +21,8 @@ from msbench_solvers.kernels.centring import centred
 from msbench_solvers.kernels.lines import Lines, rows
 from msbench_solvers.kernels.shuffle import seed_from, shuffle
 
-_AHEAD = 4
+#: How many visits ahead a row is prefetched.
+_AHEAD = 8
 #: A sample is set aside when a bound holds it by this fraction of the last sweep's violation.
 _SHRINK = 0.1
 #: All samples return when the violation has fallen to this fraction of the last full sweep's.

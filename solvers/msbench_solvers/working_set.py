@@ -6,6 +6,7 @@ Yuan, Ho and Lin (2012). For the squared loss, one such step solves the restrict
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -15,9 +16,13 @@ from msbench_problems import Composite, Separable
 from msbench_problems.arrays import Array
 from msbench_solvers.kernels import products, quadratic
 from msbench_solvers.kernels.centring import shifted
-from msbench_solvers.kernels.lines import Lines, columns
+from msbench_solvers.kernels.lines import DenseLines, Lines, columns
 
-_FIRST_SIZE = 100
+#: A set has this many candidates at least, and at most this many for each feature in use.
+_LEAST_CANDIDATES, _GROWTH = 200, 3
+#: A step cuts the violation to the first fraction, or to the second while that costs less than a
+#: pass over the data, and spends at most so many passes.
+_ENOUGH, _CHEAPLY, _MOST_PASSES = 0.03, 0.005, 12
 
 
 @solver(layout="columns")
@@ -36,9 +41,8 @@ def working_set(problem: Composite) -> Iterator[Array]:
             gradient = problem.X.T @ loss.derivative(z, y)
         else:
             products.dots(X, loss.derivative(z, y), gradient)
-        violation, kept = _prioritise(penalty, problem.lam, w, gradient, priority)
-        size = min(len(w), max(_FIRST_SIZE, 2 * kept))
-        chosen = np.sort(np.argpartition(priority, -size)[-size:])
+        violation = _prioritise(penalty, problem.lam, w, gradient, priority)
+        chosen = _choose(X, priority)
 
         # A nonconvex penalty can make the model jump to a point that no shorter step nears. The
         # loss's largest curvature then gives a model that is an upper bound, and so descends.
@@ -55,12 +59,26 @@ def working_set(problem: Composite) -> Iterator[Array]:
         yield restore(w)
 
 
+def _choose(X: Lines, priority: Array) -> Array:
+    """The features in use, and the best candidates."""
+    kept, violators = int(np.sum(priority == np.inf)), int(np.sum(priority > 0))
+    size = min(len(priority), kept + max(_LEAST_CANDIDATES, _GROWTH * min(kept, violators - kept)))
+    if isinstance(X, DenseLines) or violators <= size:
+        return np.sort(np.argpartition(priority, -size)[-size:])
+    # The strongest features of sparse data are the longest, so many more come at little cost.
+    order = np.flatnonzero(priority > 0)
+    order = order[np.argsort(-priority[order])]
+    entries = np.cumsum(X.starts[order + 1] - X.starts[order])
+    chosen = order[: np.searchsorted(entries, 1.3 * entries[size - 1], "right")]
+    return np.sort(chosen)
+
+
 @kernel
 def _prioritise(
     penalty: Separable, lam: float, w: Array, gradient: Array, priority: Array
-) -> tuple[float, int]:
-    """Rank the features. Returns the largest violation, and how many must be in the set."""
-    violation, kept = 0.0, 0
+) -> float:
+    """Rank the features, those in use first. Returns the largest violation of optimality."""
+    violation = 0.0
     for j in range(len(w)):
         weight = lam * penalty.weights[j]
         pull = weight * penalty.slope(abs(w[j])) if weight > 0 else 0.0
@@ -70,8 +88,7 @@ def _prioritise(
         else:
             priority[j] = np.inf
             violation = max(violation, abs(gradient[j] + (pull if w[j] > 0 else -pull)))
-            kept += 1
-    return violation, kept
+    return violation
 
 
 def _newton_step(
@@ -89,16 +106,20 @@ def _newton_step(
     quadratic.gather(X, chosen, root, problem.intercept, copy, norms, means)
     penalty = replace(problem.penalty_as(Separable), weights=problem.penalty.weights[chosen])
     linear = gradient[chosen] - means * gradient[-1]
-    model = quadratic.Model(copy, norms, linear, penalty, problem.lam)
+    order, state = np.arange(len(chosen), dtype=np.uint32), np.ones(1, np.uint64)
+    model = quadratic.Model(copy, norms, linear, penalty, problem.lam, order, state)
 
     v, history = w[chosen], np.empty((quadratic.DEPTH + 1, len(chosen)))
     fit, spare = np.zeros(len(root), np.float32), np.empty(len(root), np.float32)
-    # Cut the violation to a fraction; go further while that is cheaper than another gradient.
-    one_pass, spent = X.values.size + 100_000, 0
-    while spent < 50 * one_pass:
-        left, work = quadratic.descend(model, v, fit, history, spare)
+    one_pass, spent, goal = X.values.size + 100_000, 0, violation * _CHEAPLY
+    for turn in count():
+        # Sparse columns tend to overlap with one sign, where a fixed order is slow and a random
+        # one fast. If that has not sufficed, extrapolation gets every other turn.
+        shuffled = not X.dense and (turn < 3 or turn % 2 == 0)
+        left, work = quadratic.descend(model, v, fit, history, spare, goal, shuffled)
         spent += work + 10_000
-        if left <= violation * (0.3 if spent > one_pass else 1e-3):
+        goal = violation * (_ENOUGH if spent > one_pass else _CHEAPLY)
+        if left <= goal or spent > _MOST_PASSES * one_pass:
             break
     step = v - w[chosen]
     step[-1] -= means @ step

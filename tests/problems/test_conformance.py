@@ -106,10 +106,7 @@ def test_new_files_run_as_their_hints_say(kind):
 def test_a_new_package_installs_passes_its_tests_and_has_an_asv_suite():
     command("new", "mine", "--kind", "package")
     site, bin_folder = Path("site").absolute(), Path(sys.executable).parent
-    environment = os.environ | {
-        "PATH": f"{bin_folder}:{os.environ['PATH']}",
-        "MSBENCH": str(Path(__file__).parents[2]),
-    }
+    environment = os.environ | {"PATH": f"{bin_folder}:{os.environ['PATH']}"}
     script = f"""
         uv pip install -q --python {sys.executable} --no-deps --target {site} .
         PYTHONPATH={site}:$PYTHONPATH sh -ec 'pytest -q; msbench run experiment.yaml'

@@ -24,10 +24,10 @@ blocks:
 
   - problem: logistic
     data: {name: gaussian, n: 50000, p: 78, nonzeros: 78, noise: 0, flip: 0.1, correlation: [0, 0.95]}
-    solver: [newton, {name: sklearn, method: [lbfgs, newton-cholesky]}]
+    solver: [lbfgs, quasi_newton, {name: sklearn, method: [lbfgs, newton-cholesky]}]
   - problem: logistic
     data: *text
-    solver: [newton, liblinear, {name: sklearn, method: lbfgs}]
+    solver: [lbfgs, quasi_newton, liblinear, {name: sklearn, method: lbfgs}]
   - problem: {name: logistic, penalty: l1, lam_ratio: 0.02}
     data: *text
     solver: [working_set, liblinear, skglm]

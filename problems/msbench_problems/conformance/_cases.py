@@ -26,7 +26,7 @@ ORDINARY: dict[str, dict[str, Any]] = {
     "linear system": {"name": "linear_system"},
     "aggregation": {"name": "aggregation"},
     "MCP": {"name": "nonconvex", "penalty": "mcp"},
-    "recovery": {"name": "recovery", "noise": 3.0},
+    "recovery": {"name": "recovery"},
     "noisy gradients": {"name": "tsybakov", "budget": 2000},
     "noisy labels": {"name": "threshold", "budget": 2000},
 }
@@ -55,7 +55,11 @@ def sample(case: str, sparse: bool) -> Dataset:
         else (*AWKWARD[case][:2], None)
     )
     return Dataset(
-        sp.csr_array(np.array(X, float)) if sparse else X, y, truth, latent=case not in AWKWARD
+        sp.csr_array(np.array(X, float)) if sparse else X,
+        y,
+        truth,
+        latent=case not in AWKWARD,
+        noise=3.0,
     )
 
 

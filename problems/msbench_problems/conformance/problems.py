@@ -29,8 +29,8 @@ def problems(subject: Any, plugins: list[Any]) -> Iterator[Finding]:
     if subject.kind == "data":
         checks["repeats under a seed"] = lambda: _repeats(subject)
     elif subject.kind in ("problem", "loss", "penalty"):
-        case = subject.name if subject.name != "robust_decomposition" else "decomposition"
-        data = _cases.sample(case, sparse=False)
+        named = (case for case, given in _cases.ORDINARY.items() if given["name"] == subject.name)
+        data = _cases.sample(next(named, "") if subject.kind == "problem" else "", sparse=False)
         try:
             instance, config = _instance(subject, data)
         except Exception as error:

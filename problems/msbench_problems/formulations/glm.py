@@ -37,7 +37,11 @@ def ridge(
     return certified(view, data)
 
 
-@problem(reference=_REFERENCES, solvers=["newton", "working_set", "sklearn"], exclusive=_LAMS)
+@problem(
+    reference=_REFERENCES,
+    solvers=["quasi_newton", "newton", "working_set", "sklearn"],
+    exclusive=_LAMS,
+)
 def logistic(
     data: Dataset,
     penalty: Chosen = choice(L2),

@@ -1,7 +1,8 @@
 """Limited-memory BFGS (Liu and Nocedal, 1989)."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import count
 
 import numpy as np
 from pydantic import PositiveInt
@@ -9,6 +10,7 @@ from pydantic import PositiveInt
 from msbench import solver
 from msbench_problems import Composite
 from msbench_problems.arrays import Array
+from msbench_solvers.gradient._preconditioner import preconditioner
 from msbench_solvers.gradient._smooth import Smooth
 
 Pair = tuple[Array, Array, float]
@@ -17,16 +19,30 @@ Pair = tuple[Array, Array, float]
 @solver
 def lbfgs(problem: Composite, memory: PositiveInt = 10) -> Iterator[Array]:
     """L-BFGS. Its line search reuses X times the direction, and so never reads the data."""
-    f = Smooth(problem)
+    return _iterate(Smooth(problem), memory, preconditioned=False)
+
+
+@solver
+def quasi_newton(problem: Composite, memory: PositiveInt = 10) -> Iterator[Array]:
+    """L-BFGS that starts from a sampled or diagonal Hessian, renewed at steps 1, 2, 4, 8, ..."""
+    return _iterate(Smooth(problem), memory, preconditioned=True)
+
+
+def _iterate(f: Smooth, memory: int, preconditioned: bool) -> Iterator[Array]:
     pairs: deque[Pair] = deque(maxlen=memory)
-    while True:
+    initial: Callable[[Array], Array] = np.copy
+    for step in count(1):
+        if preconditioned and step.bit_count() == 1:
+            initial = preconditioner(f)
+        if preconditioned and step in (2, 4):  # The curvature at the start soon stops applying.
+            pairs.clear()
         w, gradient = f.w, f.gradient
-        direction = -_inverse_hessian_times(gradient, pairs)
+        direction = -_inverse_hessian_times(gradient, pairs, initial)
         change, length = f.problem.X @ direction, 1.0
         if not pairs:  # With no curvature seen yet, that along the line sets the scale.
             bend = np.vdot(change, f.problem.loss.hessian(f.z, f.problem.y)(change))
             bend += np.vdot(direction, f.ridge * direction)
-            length = np.vdot(gradient, gradient) / bend if bend > 0 else 1.0
+            length = -np.vdot(gradient, direction) / bend if bend > 0 else 1.0
         moved = f.search(direction, change, length, fraction=1e-4)
         yield f.answer()
         s, t = f.w - w, f.gradient - gradient
@@ -38,15 +54,18 @@ def lbfgs(problem: Composite, memory: PositiveInt = 10) -> Iterator[Array]:
             pairs.clear()
 
 
-def _inverse_hessian_times(v: Array, pairs: deque[Pair]) -> Array:
+def _inverse_hessian_times(
+    v: Array, pairs: deque[Pair], initial: Callable[[Array], Array]
+) -> Array:
     """The two-loop recursion."""
     v, shares = v.copy(), []
     for s, t, product in reversed(pairs):
         shares.append(np.vdot(s, v) / product)
         v -= shares[-1] * t
+    v = initial(v)
     if pairs:
         _, t, product = pairs[-1]
-        v *= product / np.vdot(t, t)
+        v *= product / np.vdot(t, initial(t))
     for (s, t, product), share in zip(pairs, reversed(shares), strict=True):
         v += (share - np.vdot(t, v) / product) * s
     return v

@@ -15,16 +15,20 @@ from msbench_solvers.kernels.centring import centred
 
 @solver
 def subgradient(problem: Composite, step_size: PositiveFloat | None = None) -> Iterator[Array]:
-    """Steps of length `step_size`/√k, or of distance over gradients. It yields its best point."""
+    """Steps of `step_size`/√k, or of distance over gradients. Yields the best point or mean."""
     problem.require_convexity()
     problem, restore = centred(problem)
     X, y, loss = problem.X, problem.y, problem.loss
-    w = best = start = problem.start()
+    w = best = mean = start = problem.start()
+    mean_z = np.zeros(y.shape)
     lowest, reach, squares = math.inf, 0.0, 0.0
     for k in count(1):
         z = problem.predict(w)
-        if (value := problem.value(w, z)) < lowest or not math.isfinite(value):
-            best, lowest = w, value
+        share, value = 4 / (k + 3), problem.value(w, z)  # An average that favours late points.
+        mean, mean_z = mean + share * (w - mean), mean_z + share * (z - mean_z)
+        for point, score in ((mean, problem.value(mean, mean_z)), (w, value)):
+            if score < lowest or not math.isfinite(score):
+                best, lowest = point, score
         g = X.T @ loss.derivative(z, y) + problem.lam * problem.penalty.subgradient(w)
         yield restore(best)
         if not (size := np.linalg.norm(g)):

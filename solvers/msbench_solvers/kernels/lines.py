@@ -77,10 +77,15 @@ class SparseLines(Struct):
         self.indices[position], self.values[position] = index, value
 
     def dot(self, j: int, vector: Array) -> float:
-        total = vector.dtype.type(0)
-        for k in range(self.starts[j], self.starts[j + 1]):
-            total += self.values[k] * vector[self.indices[k]]
-        return total
+        # Unrolled by hand: the compiler would use gather instructions, which are slower.
+        values, indices, one = self.values, self.indices, np.uint64(1)
+        k, stop = np.uint64(self.starts[j]), np.uint64(self.starts[j + 1])
+        even = odd = vector.dtype.type(0)
+        while k + one < stop:
+            even += values[k] * vector[indices[k]]
+            odd += values[k + one] * vector[indices[k + one]]
+            k += one + one
+        return even + odd + values[k] * vector[indices[k]] if k < stop else even + odd
 
     def add(self, j: int, factor: float, vector: Array) -> None:
         rounded = vector.dtype.type(factor)

@@ -13,6 +13,7 @@ from msbench.jit import Struct, kernel
 from msbench_problems import Separable
 from msbench_problems.arrays import Array
 from msbench_solvers.kernels.lines import Lines
+from msbench_solvers.kernels.shuffle import shuffle
 
 #: Anderson extrapolation combines this many sweeps (Bertrand and Massias, 2021).
 DEPTH = 5
@@ -26,6 +27,9 @@ class Model(Struct):
     gradient: Array
     penalty: Separable
     lam: float
+    #: The order of a sweep, and the random state that shuffles it.
+    order: Array
+    state: Array
 
 
 @kernel
@@ -55,15 +59,22 @@ def gather(
 
 
 @kernel
-def descend(model: Model, v: Array, fit: Array, history: Array, spare: Array) -> tuple[float, int]:
-    """One sweep over all coordinates, more over the nonzero ones, and an extrapolation.
+def descend(
+    model: Model, v: Array, fit: Array, history: Array, spare: Array, goal: float, shuffled: bool
+) -> tuple[float, int]:
+    """One sweep over all coordinates, more over the nonzero ones, each in a new order if
+    `shuffled`, and otherwise in one order and followed by an extrapolation.
 
     `fit` is the sum inside the model's norm, and is kept in step with `v`. Returns the largest
-    violation of optimality that the full sweep met, and the number of entries read.
+    violation of optimality that the last sweep met, early if that is below `goal`, and the number
+    of entries read.
     """
-    violation, work = 0.0, 0
+    work = 0
     for sweep in range(DEPTH + 1):
-        for k in range(len(v)):
+        violation = 0.0
+        if shuffled:
+            shuffle(model.order, len(v), model.state)
+        for k in model.order:
             norm = model.norms[k]
             if norm > 0 and (sweep == 0 or v[k] != 0):
                 slope = model.gradient[k] + norm * model.columns.dot(k, fit)
@@ -72,11 +83,12 @@ def descend(model: Model, v: Array, fit: Array, history: Array, spare: Array) ->
                 work += model.columns.size(k)
                 if new != v[k]:
                     model.columns.add(k, (new - v[k]) * norm, fit)
-                    if sweep == 0:
-                        violation = max(violation, abs(new - v[k]) / step)
+                    violation = max(violation, abs(new - v[k]) / step)
                     v[k] = new
             history[sweep, k] = v[k]
-    if _extrapolate(history, model.norms):
+        if violation <= goal:
+            return violation, work
+    if not shuffled and _extrapolate(history, model.norms):
         _keep_if_better(model, v, fit, history[0], spare)
     return violation, work
 
