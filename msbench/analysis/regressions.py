@@ -150,15 +150,15 @@ def _tests(label: str, pairs: list[tuple[Row, Row]], least_effect: float) -> lis
 
 
 def _trimmed_test(logs: list[float]) -> tuple[float, float]:
-    """The 20% trimmed mean, which a disturbed trial or two cannot move, and the two-sided p-value
-    of Tukey and McLaughlin's test that it is zero."""
+    """The 20% trimmed mean, which a disturbed trial or two cannot move, and the p-value of
+    Tukey and McLaughlin's test. That is one-sided, since only a regression raises an alarm."""
     x, cut = np.sort(logs), int(_TRIM * len(logs))
     kept = x[cut : len(x) - cut]
     mean, winsorised = float(kept.mean()), np.clip(x, kept[0], kept[-1])
     if np.ptp(kept) == 0:  # Counts that repeat exactly.
         return mean, float(mean == 0)
     error = math.sqrt(len(x) * winsorised.var() / (len(kept) * (len(kept) - 1)))
-    return mean, float(2 * scipy.special.stdtr(len(kept) - 1, -abs(mean) / error))
+    return mean, float(scipy.special.stdtr(len(kept) - 1, -abs(mean) / error))
 
 
 def _significant(tests: list[_Test], alpha: float) -> list[_Test]:

@@ -72,7 +72,8 @@ class Figures:
                 )
 
     def _convergence(self) -> Iterator[Figure]:
-        for contest in self.drawn:
+        # The slowest problem first: its curves show the most.
+        for contest in sorted(self.drawn, key=_slowness, reverse=True):
             traces = {
                 s.solver: [self._traces[row["trial"]] for row in _sample(s)]
                 for s in contest.standings
@@ -206,6 +207,10 @@ def of_study(study: str, plot: Row) -> Figure:
         plot["title"],
         vega.lines(plot["title"], series, axes, palette, point=True),
     )
+
+
+def _slowness(contest: Contest) -> float:
+    return min(sum(row["time"] or math.inf for row in s.rows) for s in contest.standings)
 
 
 def _sample(standing: Standing) -> list[Row]:

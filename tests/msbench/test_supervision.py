@@ -284,3 +284,19 @@ def test_leftovers_of_a_solver_cost_no_other_result():
         *SMALL, "plugins=[untidy.py]", solvers, "stop.time=1", "cluster.workers=1"
     ).trials
     assert list(trials.status) == ["solved", "timeout", "finished", "solved"]
+
+
+@pytest.mark.skipif(psutil.cpu_count(logical=False) < 2, reason="needs two cores")
+def test_threads_are_granted_and_recorded():
+    @msbench.solver
+    def reports(problem):
+        import threadpoolctl
+
+        print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+        return problem.start()
+
+    trials = msbench.run(*SMALL, "threads=1,2", solver=reports).trials
+    assert list(trials.threads) == [1, 2]
+    assert [output.split()[0] for output in trials.output] == ["{1}", "{2}"]
+    with pytest.raises(msbench.InputError, match="cores"):
+        msbench.run(*SMALL, "threads=4096", solver=reports)
