@@ -5,6 +5,10 @@ from collections import Counter
 from typing import Any
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def digits(value: float) -> str:
     """A ratio, to three digits."""
     if not math.isfinite(value):

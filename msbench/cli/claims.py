@@ -40,7 +40,7 @@ def print_claims(claims: list[dict[str, Any]]) -> None:
     terminal.say("")
     terminal.console().print(table)
     counts = numbers.verdict_counts(claims)
-    terminal.say(f"\n{terminal.count(len(claims), 'claim')} ({counts})", "bold")
+    terminal.say(f"\n{numbers.count(len(claims), 'claim')} ({counts})", "bold")
 
 
 def print_rates(rates: list[dict[str, Any]]) -> None:

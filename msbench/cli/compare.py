@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from msbench.analysis import numbers
 from msbench.analysis.regressions import REGRESSIONS, compare
 from msbench.cli import terminal
 from msbench.store.results import Results
@@ -16,6 +17,6 @@ def report_changes(old: Path, new: Path, least_effect: float, alpha: float) -> i
         terminal.say(f"{change.kind:<17}{change.label}  ({change.detail})", style)
     for remark in found.remarks:
         terminal.say(f"note: {remark}", "yellow")
-    compared = terminal.count(found.compared, "configuration")
-    terminal.say(f"{compared} compared: {terminal.count(len(regressions), 'regression')}.", "bold")
+    compared = numbers.count(found.compared, "configuration")
+    terminal.say(f"{compared} compared: {numbers.count(len(regressions), 'regression')}.", "bold")
     return int(bool(regressions))

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from msbench.analysis import numbers
 from msbench.cli import terminal
 from msbench.cli.progress import describe
 from msbench.config import experiment
@@ -27,7 +28,7 @@ def status(out: Path) -> None:
     terminal.say(f"{state}: {progress.driver}, started {started}, active for {elapsed}", "bold")
     terminal.say(f"{progress.stored:,} trials were stored already. {describe(progress, running)}")
     if running:
-        terminal.say(f"{terminal.count(progress.slots, 'trial')} can run at once.")
+        terminal.say(f"{numbers.count(progress.slots, 'trial')} can run at once.")
     elif state == "stopped":
         terminal.say("The same command resumes it.")
     failed = Results.open(out, statuses=FAILURES)
@@ -39,7 +40,7 @@ def status(out: Path) -> None:
         )
     if failed.ids:
         terminal.say(
-            f"{terminal.count(len(failed.ids), 'failure')}. See `msbench show {out} TRIAL`."
+            f"{numbers.count(len(failed.ids), 'failure')}. See `msbench show {out} TRIAL`."
         )
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 from rich import progress as bars
 
+from msbench.analysis import numbers
 from msbench.cli import terminal
 from msbench.store.sweeps import Progress
 
@@ -56,7 +57,7 @@ class Display:
         now, text = monotonic(), describe(progress)
         if self._began is None:
             self._began = now
-            planned = terminal.count(progress.to_run + progress.stored, "trial")
+            planned = numbers.count(progress.to_run + progress.stored, "trial")
             self._console.print(
                 f"{planned}: {progress.stored:,} already stored, {progress.to_run:,} to run."
             )

@@ -8,6 +8,7 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 from msbench import api
+from msbench.analysis import numbers
 from msbench.cli import terminal
 from msbench.cli.claims import print_claims, print_rates
 from msbench.cli.progress import Display
@@ -27,7 +28,7 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
         terminal.say(f"warning: {notice}", "yellow", stderr=True)
     if dry_run:
         print(_resolved(plan), end="")
-        print(f"# {terminal.count(len(plan.trials()), 'trial').replace(',', '')}")
+        print(f"# {numbers.count(len(plan.trials()), 'trial').replace(',', '')}")
         return 0
     out = plan.experiment.out
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that jobs are cancelled too.

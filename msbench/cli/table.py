@@ -7,6 +7,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
+from msbench.analysis import numbers
 from msbench.analysis.summary import Contest
 from msbench.cli import terminal
 from msbench.store.results import Row
@@ -57,7 +58,7 @@ def print_messages(rows: list[Row]) -> None:
             messages[message] += 1
             first.setdefault(message, row["trial"])
     if disturbed := sum(row["disturbed"] for row in rows):
-        text = f"{terminal.count(disturbed, 'trial')} took far more wall time than CPU time"
+        text = f"{numbers.count(disturbed, 'trial')} took far more wall time than CPU time"
         terminal.say(f"\n{text} (column `disturbed`). Is the machine busy?", "yellow")
     if messages:
         terminal.say("")
@@ -65,7 +66,7 @@ def print_messages(rows: list[Row]) -> None:
     ordered = sorted(messages.items(), key=lambda item: ", unsupported: " in item[0])
     for message, number in ordered[:_MAX_MESSAGES]:
         terminal.say(
-            f"{message} ({terminal.count(number, 'trial')}, as in number {first[message]})",
+            f"{message} ({numbers.count(number, 'trial')}, as in number {first[message]})",
             "yellow",
         )
     if len(messages) > _MAX_MESSAGES:

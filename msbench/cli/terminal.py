@@ -13,7 +13,3 @@ def console(stderr: bool = False) -> Console:
 
 def say(text: str, style: str | None = None, stderr: bool = False) -> None:
     console(stderr).print(text, style=style, soft_wrap=True)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
