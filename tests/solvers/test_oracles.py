@@ -119,7 +119,7 @@ def test_any_learner_serves_the_reduction_on_the_same_meter():
     assert np.all((trials.queries > 3800) & (trials.queries <= 4000) & (trials.distance < 0.1))
 
 
-@pytest.mark.parametrize("budget", [1, 3, 20_000])
+@pytest.mark.parametrize("budget", [1, 3, 500_000])
 def test_every_solver_keeps_its_budget(budget):
     trials = inline(
         "problem=tsybakov,threshold",
