@@ -77,8 +77,11 @@ def test_the_projection_on_box_and_ball_is_exact():
         np.testing.assert_allclose(found, x.value, atol=2e-4)
 
 
-def test_the_tree_holds_the_plain_posterior():
-    oracle, coins, bins = threshold(rng()).view, rng().random(300), 11
+@pytest.mark.parametrize("bins", range(2, 15))
+@pytest.mark.parametrize("where", [0.01, 0.4, 0.99])
+def test_the_tree_holds_the_plain_posterior(bins, where):
+    oracle, coins = threshold(rng()).view, rng().random(300)
+    oracle._growth.optimum[0] = where
     twin, mass = copy.deepcopy(oracle), np.ones(bins)
 
     def median():
@@ -119,7 +122,7 @@ def test_any_learner_serves_the_reduction_on_the_same_meter():
     assert np.all((trials.queries > 3800) & (trials.queries <= 4000) & (trials.distance < 0.1))
 
 
-@pytest.mark.parametrize("budget", [1, 3, 500_000])
+@pytest.mark.parametrize("budget", [1, 3, 20_000, 500_000])
 def test_every_solver_keeps_its_budget(budget):
     trials = inline(
         "problem=tsybakov,threshold",
@@ -130,7 +133,9 @@ def test_every_solver_keeps_its_budget(budget):
     ran = trials[trials.status != "unsupported"]
     assert set(ran.status) == {"finished"}
     assert ran.queries.max() <= budget
-    assert budget < 100 or ran.distance.max() < 0.15
+    # At 20,000 queries, a round of sign descent can only afford a grid of two bins.
+    judged = ran[ran.solver != "sign_descent"] if budget == 20_000 else ran
+    assert budget < 100 or judged.distance.max() < 0.15
     assert set(ran[ran["solver.knows"].notna()].solver) == {"epoch_gd", "burnashev_zigangirov"}
     if budget > 1:  # With one query, Epoch-GD never asks.
         assert list(ran[ran["problem.gradients"].eq(False)].solver) == ["finite_differences"]

@@ -65,7 +65,7 @@ def _queries(oracle: LabelOracle, tree: Array, bins: int, lean: float, coins: Ar
         tilt = 2 * lean * (2 * oracle.label(edge / bins) - 1)
         # Bins left of the edge gain `tilt`. `factor` is what the subtree below has gained.
         node, factor = leaves + edge, 1 - tilt
-        while node > 1 and edge < leaves:
+        while node > 1 and edge < bins:  # At the last edge, all bins gain alike.
             own, other = tree[node] * factor, tree[node ^ 1] * (1 + (tilt if node & 1 else -tilt))
             factor = own + other
             tree[node], tree[node ^ 1] = own / factor, other / factor
