@@ -1,6 +1,7 @@
 """`msbench new` and `msbench check`."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -118,4 +119,4 @@ def test_a_new_package_installs_passes_its_tests_and_has_an_asv_suite():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "failed" not in done.stdout
-    assert "steps: problem=lasso" in done.stdout
+    assert len(re.findall(r"_mine_\w+\.track_steps +\d", done.stdout)) == 2
