@@ -1,6 +1,6 @@
 """Dual coordinate descent with shrinking (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008).
 
-It minimises Σ loss*(u[i]) + ‖X'u‖² / (2 lam) exactly in one u[i] at a time, and keeps
+It minimises Σ loss*(u[i]) + ‖X'u‖² / (2 lam) in one u[i] at a time, and keeps
 w = −X'u / lam. An intercept adds the constraint Σ u = 0, met by the method of multipliers.
 """
 
@@ -27,6 +27,8 @@ _AHEAD = 8
 _SHRINK = 0.1
 #: All samples return when the violation has fallen to this fraction of the last full sweep's.
 _RETURN = 0.2
+#: In random order, a step is this multiple of the exact one (Mangasarian and Musicant, 1999).
+_RELAXATION = 1.25
 
 
 class _Dual(Struct):
@@ -59,7 +61,8 @@ def dual_cd(
     samples, norms = np.zeros((n, 4)), np.empty(n)
     products.squared_norms(lines, norms)
     samples[:, 1] = problem.y
-    samples[:, 2] = 1 / np.maximum(norms / problem.lam + loss.softness(), 1e-200)
+    relaxation = _RELAXATION if order == "shuffled" else 1.0
+    samples[:, 2] = relaxation / np.maximum(norms / problem.lam + loss.softness(), 1e-200)
     dual = _Dual(lines, loss, problem.lam, samples, np.zeros(X.shape[1]), unit)
 
     queue, state = np.arange(n, dtype=np.uint32), seed_from(rng)

@@ -11,18 +11,18 @@ from itertools import count
 import numpy as np
 
 from msbench import solver
-from msbench.jit import kernel
 from msbench_problems import Composite, Separable
 from msbench_problems.arrays import Array
 from msbench_solvers.kernels import products, quadratic
 from msbench_solvers.kernels.centring import shifted
-from msbench_solvers.kernels.lines import DenseLines, Lines, columns
+from msbench_solvers.kernels.lines import Lines, columns
+from msbench_solvers.kernels.screening import Screen
 
-#: A set has this many candidates at least, and at most this many for each feature in use.
-_LEAST_CANDIDATES, _GROWTH = 200, 3
 #: A step cuts the violation to the first fraction, or to the second while that costs less than a
 #: pass over the data, and spends at most so many passes.
-_ENOUGH, _CHEAPLY, _MOST_PASSES = 0.03, 0.005, 12
+_ENOUGH, _CHEAPLY, _MOST_PASSES = 0.03, 0.005, 24
+#: A step's first turns on dense columns overshoot by this factor (Young, 1954).
+_RELAXED_TURNS, _RELAXATION = 8, 1.4
 
 
 @solver(layout="columns")
@@ -32,23 +32,21 @@ def working_set(problem: Composite) -> Iterator[Array]:
     problem.require_gradient()
     problem.require_one_target()
     problem, restore = shifted(problem)
-    X, y, loss = columns(problem.X), problem.y, problem.loss
+    X, y, loss, lam = columns(problem.X), problem.y, problem.loss, problem.lam
     w, z = problem.start(), np.zeros(len(y))
     products.combine(X, np.arange(len(w)), w, z)
-    gradient, priority = np.empty(len(w)), np.empty(len(w))
+    screen, ratio = Screen(problem.X, penalty, lam), np.inf
     while True:
-        if X.dense:  # BLAS can use several threads.
-            gradient = problem.X.T @ loss.derivative(z, y)
-        else:
-            products.dots(X, loss.derivative(z, y), gradient)
-        violation = _prioritise(penalty, problem.lam, w, gradient, priority)
-        chosen = _choose(X, priority)
+        chosen, violation = screen.choose(w, loss.derivative(z, y))
+        if ratio > 1:  # Continuation: a set that lacks strong features would overfit at lam itself.
+            ratio = max(1.0, min(0.7 * ratio, 0.5 * screen.entry_ratio(chosen)))
+            problem = replace(problem, lam=ratio * lam)
 
         # A nonconvex penalty can make the model jump to a point that no shorter step nears. The
         # loss's largest curvature then gives a model that is an upper bound, and so descends.
         for floor in (0.0,) if penalty.convex else (0.0, problem.require_smoothness()):
             curvature = np.maximum(loss.curvature(z, y), floor)
-            step = _newton_step(problem, X, chosen, w, curvature, gradient, violation)
+            step = _newton_step(problem, X, chosen, w, curvature, screen.gradient, violation)
             change = np.zeros(len(y))
             products.combine(X, chosen, step, change)
             length = 1.0 if loss.quadratic else _backtrack(problem, chosen, w, z, step, change)
@@ -57,38 +55,6 @@ def working_set(problem: Composite) -> Iterator[Array]:
         w[chosen] += length * step
         z += length * change
         yield restore(w)
-
-
-def _choose(X: Lines, priority: Array) -> Array:
-    """The features in use, and the best candidates."""
-    kept, violators = int(np.sum(priority == np.inf)), int(np.sum(priority > 0))
-    size = min(len(priority), kept + max(_LEAST_CANDIDATES, _GROWTH * min(kept, violators - kept)))
-    if isinstance(X, DenseLines) or violators <= size:
-        return np.sort(np.argpartition(priority, -size)[-size:])
-    # The strongest features of sparse data are the longest, so many more come at little cost.
-    order = np.flatnonzero(priority > 0)
-    order = order[np.argsort(-priority[order])]
-    entries = np.cumsum(X.starts[order + 1] - X.starts[order])
-    chosen = order[: np.searchsorted(entries, 1.3 * entries[size - 1], "right")]
-    return np.sort(chosen)
-
-
-@kernel
-def _prioritise(
-    penalty: Separable, lam: float, w: Array, gradient: Array, priority: Array
-) -> float:
-    """Rank the features, those in use first. Returns the largest violation of optimality."""
-    violation = 0.0
-    for j in range(len(w)):
-        weight = lam * penalty.weights[j]
-        pull = weight * penalty.slope(abs(w[j])) if weight > 0 else 0.0
-        if w[j] == 0 and penalty.weights[j] > 0:
-            priority[j] = abs(gradient[j]) - min(pull, weight)  # Lp pulls infinitely at 0.
-            violation = max(violation, abs(gradient[j]) - pull)
-        else:
-            priority[j] = np.inf
-            violation = max(violation, abs(gradient[j] + (pull if w[j] > 0 else -pull)))
-    return violation
 
 
 def _newton_step(
@@ -112,14 +78,20 @@ def _newton_step(
     v, history = w[chosen], np.empty((quadratic.DEPTH + 1, len(chosen)))
     fit, spare = np.zeros(len(root), np.float32), np.empty(len(root), np.float32)
     one_pass, spent, goal = X.values.size + 100_000, 0, violation * _CHEAPLY
+    price = quadratic.price_of_compression(model, len(root))
     for turn in count():
+        if spent > price:
+            model, fit = quadratic.compressed(model, len(root), v - w[chosen])
+            spare, price, spent = np.empty_like(fit), np.inf, 0
         # Sparse columns tend to overlap with one sign, where a fixed order is slow and a random
         # one fast. If that has not sufficed, extrapolation gets every other turn.
-        shuffled = not X.dense and (turn < 3 or turn % 2 == 0)
-        left, work = quadratic.descend(model, v, fit, history, spare, goal, shuffled)
+        shuffled = not model.columns.dense and (turn < 3 or turn % 2 == 0)
+        relaxed = X.dense and penalty.convex and turn < _RELAXED_TURNS
+        manner = shuffled, _RELAXATION if relaxed else 1.0
+        left, work = quadratic.descend(model, v, fit, history, spare, goal, manner)
         spent += work + 10_000
         goal = violation * (_ENOUGH if spent > one_pass else _CHEAPLY)
-        if left <= goal or spent > _MOST_PASSES * one_pass:
+        if left <= goal or (spent > _MOST_PASSES * one_pass and price == np.inf):
             break
     step = v - w[chosen]
     step[-1] -= means @ step

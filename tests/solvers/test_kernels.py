@@ -22,7 +22,7 @@ def test_lines_agree_with_numpy(storage, lines_of):
     X = rng.standard_normal((37, 23)) * (rng.random((37, 23)) < 0.3)
     lines, A = lines_of(storage(X)), X if lines_of is rows else X.T
     vector, factors, out = rng.random(A.shape[1]), rng.random(len(A)), np.empty(len(A))
-    products.dots(lines, vector, out)
+    products.dots(lines, np.arange(len(out)), vector, out)
     np.testing.assert_allclose(out, A @ vector)
     products.squared_norms(lines, out)
     np.testing.assert_allclose(out, (A**2).sum(axis=1))

@@ -16,9 +16,9 @@ def squared_norms(lines: Lines, out: Array) -> None:
 
 
 @kernel
-def dots(lines: Lines, vector: Array, out: Array) -> None:
-    """out[j] = line j · vector."""
-    for j in range(len(out)):
+def dots(lines: Lines, chosen: Array, vector: Array, out: Array) -> None:
+    """out[j] = line j · vector, for the chosen j."""
+    for j in chosen:
         out[j] = lines.dot(j, vector)
 
 

@@ -6,13 +6,16 @@ step, and the caller's next float64 gradient corrects it.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from msbench.jit import Struct, kernel
 from msbench_problems import Separable
 from msbench_problems.arrays import Array
-from msbench_solvers.kernels.lines import Lines
+from msbench_solvers.kernels import products
+from msbench_solvers.kernels.lines import DenseLines, Lines, rows
 from msbench_solvers.kernels.shuffle import shuffle
 
 #: Anderson extrapolation combines this many sweeps (Bertrand and Massias, 2021).
@@ -58,18 +61,48 @@ def gather(
             out.put(place, k, i, (X.value(j, k) - mean) * root[i] * factor)
 
 
+def price_of_compression(model: Model, length: int) -> float:
+    """The work of `descend` that takes as long as `compressed`; infinite if that gains little."""
+    entries = model.columns.values.size
+    if entries < 3 * len(model.norms) ** 2:
+        return math.inf
+    return entries * (4 + entries / length / (8 if model.columns.dense else 2)) + 100_000
+
+
+def compressed(model: Model, length: int, moved: Array) -> tuple[Model, Array]:
+    """The same model on the Cholesky factor of the columns' Gram matrix, and its fit at `moved`."""
+    columns, size = model.columns, len(model.norms)
+    gram = 1e-10 * np.eye(size)  # Columns may depend on each other.
+    if isinstance(columns, DenseLines):
+        exact = columns.values.astype(np.float64)
+        gram += exact @ exact.T
+    else:
+        parts = columns.values, columns.indices.view(np.int32), columns.starts.view(np.int32)
+        products.add_gram(rows(sp.csc_array(parts, (length, size))), np.ones(length), gram)
+    factor = np.linalg.cholesky(gram)
+    fit = (moved * model.norms) @ factor
+    return replace(model, columns=DenseLines(factor.astype(np.float32))), fit.astype(np.float32)
+
+
 @kernel
 def descend(
-    model: Model, v: Array, fit: Array, history: Array, spare: Array, goal: float, shuffled: bool
+    model: Model,
+    v: Array,
+    fit: Array,
+    history: Array,
+    spare: Array,
+    goal: float,
+    manner: tuple[bool, float],
 ) -> tuple[float, int]:
     """One sweep over all coordinates, more over the nonzero ones, each in a new order if
-    `shuffled`, and otherwise in one order and followed by an extrapolation.
+    shuffled, and otherwise in one order and followed by an extrapolation. `manner` is whether to
+    shuffle, and the step as a multiple of the exact one.
 
     `fit` is the sum inside the model's norm, and is kept in step with `v`. Returns the largest
     violation of optimality that the last sweep met, early if that is below `goal`, and the number
     of entries read.
     """
-    work = 0
+    (shuffled, relaxation), work = manner, 0
     for sweep in range(DEPTH + 1):
         violation = 0.0
         if shuffled:
@@ -78,7 +111,7 @@ def descend(
             norm = model.norms[k]
             if norm > 0 and (sweep == 0 or v[k] != 0):
                 slope = model.gradient[k] + norm * model.columns.dot(k, fit)
-                step = 1 / (norm * norm)
+                step = relaxation / (norm * norm)
                 new = model.penalty.prox_one(k, v[k] - step * slope, step * model.lam)
                 work += model.columns.size(k)
                 if new != v[k]:
