@@ -25,8 +25,9 @@ from msbench_solvers.kernels.shuffle import seed_from, shuffle
 _AHEAD = 8
 #: A sample is set aside when a bound holds it by this fraction of the last sweep's violation.
 _SHRINK = 0.1
-#: All samples return when the violation has fallen to this fraction of the last full sweep's.
-_RETURN = 0.2
+#: Samples return when the violation has fallen to this fraction of the first since the last return:
+#: those held by less than that first violation or, once in so many returns, all of them.
+_RETURN, _ALL_EVERY = 0.3, 6
 #: In random order, a step is this multiple of the exact one (Mangasarian and Musicant, 1999).
 _RELAXATION = 1.25
 
@@ -35,7 +36,8 @@ class _Dual(Struct):
     X: Lines
     loss: PiecewiseQuadratic
     lam: float
-    #: A row for each sample, so that one cache line serves a visit: u, y and the step size.
+    #: A row for each sample, so that one cache line serves a visit: u, y, the step size, and
+    #: how firmly a bound held u at the last visit.
     samples: Array
     w: Array
     #: The value in the intercept's column, or 0 if there is none.
@@ -67,7 +69,7 @@ def dual_cd(
 
     queue, state = np.arange(n, dtype=np.uint32), seed_from(rng)
     sign, switches = loss.dual_signs(problem.y), (order == "shuffled", shrinking)
-    progress = n, np.inf, 0.0
+    progress = n, np.inf, -1.0, 0
     while True:
         progress = _sweeps(dual, queue, state, progress, switches)
         w = restore(np.append(dual.w[:-1], unit * dual.w[-1])) if unit else dual.w
@@ -87,14 +89,18 @@ def _sweeps(
     dual: _Dual,
     order: Array,
     state: Array,
-    progress: tuple[int, float, float],
+    progress: tuple[int, float, float, int],
     switches: tuple[bool, bool],
-) -> tuple[int, float, float]:
-    """Sweeps worth n visits. `progress` is the active count, the threshold and the goal."""
-    (active, threshold, goal), n, visits = progress, len(order), 0
+) -> tuple[int, float, float, int]:
+    """Sweeps worth n visits.
+
+    `progress` is the active count, the threshold, the first violation since the last return (or
+    -1), and the number of returns.
+    """
+    (active, threshold, first, returns), n, visits = progress, len(order), 0
     shuffled, shrinking = switches
     while visits < n:
-        full, visits = active == n, visits + active + 10
+        visits += active + 10
         if shuffled:
             shuffle(order, active, state)
         active, violation = _sweep(dual, order, active, threshold)
@@ -104,15 +110,18 @@ def _sweeps(
                 imbalance += dual.samples[i, 0]
             dual.w[-1] -= dual.unit * imbalance / dual.lam
             violation = max(violation, dual.unit**2 * abs(imbalance) / dual.lam)
-        if full:
-            goal = _RETURN * violation
+        if first < 0:
+            first = violation
         if shrinking:
             threshold = _SHRINK * violation
-        if violation <= goal or active == 0:
-            active = n
-            for i in range(0 if shuffled else n):
-                order[i] = i
-    return active, threshold, goal
+        if violation <= _RETURN * first or active == 0:
+            returns += 1
+            margin = first if shrinking and returns % _ALL_EVERY else np.inf
+            active, first = 0, -1.0
+            for i in range(n):
+                order[active] = i
+                active += not dual.samples[i, 3] > margin
+    return active, threshold, first, returns
 
 
 @kernel
@@ -135,7 +144,7 @@ def _sweep(dual: _Dual, order: Array, active: int, threshold: float) -> tuple[in
         # The dual's one-sided derivatives in u[i], towards more and towards less.
         up = slope + (kink if u >= 0 else -kink) if u < high else np.inf
         down = -slope + (kink if u <= 0 else -kink) if u > low else np.inf
-        descent = min(up, down)
+        descent = samples[i, 3] = min(up, down)
         if descent > threshold:
             continue
         order[place], order[kept] = order[kept], i

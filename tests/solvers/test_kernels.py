@@ -8,11 +8,12 @@ from scipy.stats import chisquare
 from msbench_problems import Dataset
 from msbench_problems.formulations.lasso import lasso
 from msbench_solvers.cd import cd
-from msbench_solvers.kernels import products
+from msbench_solvers.kernels import products, quadratic
 from msbench_solvers.kernels.lines import columns, rows
+from msbench_solvers.kernels.screening import Screen
 from msbench_solvers.kernels.shuffle import seed_from, shuffle
 from msbench_solvers.working_set import working_set
-from support import inline
+from support import inline, on_arrays
 
 
 @pytest.mark.parametrize("storage", [np.array, sp.csr_array, sp.csc_array])
@@ -66,3 +67,35 @@ def test_working_set_grows_to_a_large_support(data):
     trials = inline("problem=lasso", *sizes, "solver=working_set", "stop.tol=1e-9", data=data)
     assert set(trials.status) == {"solved"}
     assert trials.nonzeros.min() > 100
+
+
+@pytest.mark.parametrize("storage", [np.array, sp.csc_array])
+def test_a_compressed_model_has_the_same_curvature(storage):
+    rng = np.random.default_rng(3)
+    A = (rng.standard_normal((200, 6)) * (rng.random((200, 6)) < 0.4)).astype(np.float32)
+    A[:, 4], A[:, 5] = A[:, 0], 0
+    norms, moved = rng.random(6), rng.standard_normal(6)
+    model = quadratic.Model(columns(storage(A)), norms, None, None, 1.0, None, None)
+    small, fit = quadratic.compressed(model, len(A), moved)
+    factor = small.columns.values
+    np.testing.assert_allclose(factor @ factor.T, A.T @ A, atol=1e-4)
+    np.testing.assert_allclose(factor @ fit, A.T @ A @ (norms * moved), atol=1e-4)
+
+
+def test_a_feature_that_the_screen_skips_is_found_by_a_later_pass():
+    problem = lasso(Dataset(np.eye(1000), np.ones(1000)), lam=1.0).view
+    screen, derivative = Screen(problem.X, problem.penalty, 1.0), np.linspace(1.01, 0, 1000)
+    assert 999 not in screen.choose(np.zeros(1000), derivative)[0]
+    derivative[999] = 5.0
+    found = [999 in screen.choose(np.zeros(1000), derivative)[0] for _ in range(4)]
+    assert found == [False, False, False, True]
+
+
+@pytest.mark.parametrize("storage", [np.array, sp.csc_array])
+def test_working_set_solves_tall_data_with_dependent_columns(storage):
+    rng = np.random.default_rng(4)
+    levels = (rng.integers(5, size=(3000, 1)) + (rng.random((3000, 8)) < 0.05)) % 5
+    X = np.eye(5)[levels].reshape(3000, -1)
+    y = X @ rng.standard_normal(40) + rng.standard_normal(3000)
+    settings = ("problem.lam_ratio=1e-4", "solver=working_set", "stop.tol=1e-9", "stop.steps=12")
+    assert list(on_arrays(storage(X), y, "problem=lasso", *settings).status) == ["solved"]
