@@ -149,6 +149,7 @@ def test_the_driver_ends_and_the_cluster_lives_on(dask, processes, ending):
     assert_whole()
 
 
+@slow
 def test_a_second_driver_a_reader_and_a_child_killed_from_outside(processes):
     driver = processes.driver(*gated_sweep(), "cluster.workers=1")
     [child] = held()
@@ -224,6 +225,7 @@ def test_an_instance_and_its_bound_are_made_once_though_two_workers_share_it():
     assert sorted(Path("calls").read_text().split()) == ["data", "problem", "problem", "reference"]
 
 
+@slow
 def test_one_trial_can_be_shown_and_debugged_from_another_folder():
     write("d.csv", "a,y\n1,2\n")
     write(

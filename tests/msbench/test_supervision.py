@@ -246,6 +246,7 @@ def test_no_process_outlives_the_driver(stuck_sweep, ending):
         assert "Traceback" not in errors
 
 
+@pytest.mark.slow
 def test_leftovers_of_a_solver_cost_no_other_result():
     write(
         "untidy.py",

@@ -58,13 +58,14 @@ def test_wrong_solvers_fail_with_their_cause():
         assert line in done.stdout
 
 
+@slow
 @pytest.mark.parametrize(
     ("right", "wrong", "fault"),
     [
         ("inside / 2)", "inside / 3)", "gradient matches differences"),
-        pytest.param("u * u / 2", "u * u / 4", "parts agree", marks=slow),
-        pytest.param("u * u / 2", "u * u / 2 - 99", "lower bound is one", marks=slow),
-        pytest.param("choice(L1)", "choice(Lax)", "proximal map is optimal", marks=slow),
+        ("u * u / 2", "u * u / 4", "parts agree"),
+        ("u * u / 2", "u * u / 2 - 99", "lower bound is one"),
+        ("choice(L1)", "choice(Lax)", "proximal map is optimal"),
     ],
 )
 def test_wrong_problems_fail(right, wrong, fault):
