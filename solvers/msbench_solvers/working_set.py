@@ -18,9 +18,9 @@ from msbench_solvers.kernels.centring import shifted
 from msbench_solvers.kernels.lines import Lines, columns
 from msbench_solvers.kernels.screening import Screen
 
-#: A step cuts the violation to the first fraction, or to the second while that costs less than a
-#: pass over the data, and spends at most so many passes.
-_ENOUGH, _CHEAPLY, _MOST_PASSES = 0.03, 0.005, 24
+#: A step sweeps until the moves have shrunk to the first fraction, or to the second while that has
+#: cost less than a pass over the data, and spends at most so many passes.
+_ENOUGH, _CHEAPLY, _MOST_PASSES = 0.06, 0.02, 24
 #: A step's first turns on dense columns overshoot by this factor (Young, 1954).
 _RELAXED_TURNS, _RELAXATION = 8, 1.4
 
@@ -37,7 +37,7 @@ def working_set(problem: Composite) -> Iterator[Array]:
     products.combine(X, np.arange(len(w)), w, z)
     screen, ratio = Screen(problem.X, penalty, lam), np.inf
     while True:
-        chosen, violation = screen.choose(w, loss.derivative(z, y))
+        chosen = screen.choose(w, loss.derivative(z, y))
         if ratio > 1:  # Continuation: a set that lacks strong features would overfit at lam itself.
             ratio = max(1.0, min(0.7 * ratio, 0.5 * screen.entry_ratio(chosen)))
             problem = replace(problem, lam=ratio * lam)
@@ -46,7 +46,7 @@ def working_set(problem: Composite) -> Iterator[Array]:
         # loss's largest curvature then gives a model that is an upper bound, and so descends.
         for floor in (0.0,) if penalty.convex else (0.0, problem.require_smoothness()):
             curvature = np.maximum(loss.curvature(z, y), floor)
-            step = _newton_step(problem, X, chosen, w, curvature, screen.gradient, violation)
+            step = _newton_step(problem, X, chosen, w, curvature, screen.gradient)
             change = np.zeros(len(y))
             products.combine(X, chosen, step, change)
             length = 1.0 if loss.quadratic else _backtrack(problem, chosen, w, z, step, change)
@@ -58,13 +58,7 @@ def working_set(problem: Composite) -> Iterator[Array]:
 
 
 def _newton_step(
-    problem: Composite,
-    X: Lines,
-    chosen: Array,
-    w: Array,
-    curvature: Array,
-    gradient: Array,
-    violation: float,
+    problem: Composite, X: Lines, chosen: Array, w: Array, curvature: Array, gradient: Array
 ) -> Array:
     """The change in w[chosen] that roughly minimises the quadratic model."""
     root = np.sqrt(np.maximum(curvature, 1e-9 * curvature.max() or 1e-9))
@@ -73,11 +67,11 @@ def _newton_step(
     penalty = replace(problem.penalty_as(Separable), weights=problem.penalty.weights[chosen])
     linear = gradient[chosen] - means * gradient[-1]
     order, state = np.arange(len(chosen), dtype=np.uint32), np.ones(1, np.uint64)
-    model = quadratic.Model(copy, norms, linear, penalty, problem.lam, order, state)
+    model = quadratic.Model(copy, norms, linear, penalty, problem.lam, order, state, np.zeros(1))
 
     v, history = w[chosen], np.empty((quadratic.DEPTH + 1, len(chosen)))
     fit, spare = np.zeros(len(root), np.float32), np.empty(len(root), np.float32)
-    one_pass, spent, goal = X.values.size + 100_000, 0, violation * _CHEAPLY
+    one_pass, spent, goal = X.values.size + 100_000, 0, _CHEAPLY
     price = quadratic.price_of_compression(model, len(root))
     for turn in count():
         if spent > price:
@@ -90,7 +84,7 @@ def _newton_step(
         manner = shuffled, _RELAXATION if relaxed else 1.0
         left, work = quadratic.descend(model, v, fit, history, spare, goal, manner)
         spent += work + 10_000
-        goal = violation * (_ENOUGH if spent > one_pass else _CHEAPLY)
+        goal = _ENOUGH if spent > one_pass else _CHEAPLY
         if left <= goal or (spent > _MOST_PASSES * one_pass and price == np.inf):
             break
     step = v - w[chosen]

@@ -75,7 +75,7 @@ def test_a_compressed_model_has_the_same_curvature(storage):
     A = (rng.standard_normal((200, 6)) * (rng.random((200, 6)) < 0.4)).astype(np.float32)
     A[:, 4], A[:, 5] = A[:, 0], 0
     norms, moved = rng.random(6), rng.standard_normal(6)
-    model = quadratic.Model(columns(storage(A)), norms, None, None, 1.0, None, None)
+    model = quadratic.Model(columns(storage(A)), norms, None, None, 1.0, None, None, None)
     small, fit = quadratic.compressed(model, len(A), moved)
     factor = small.columns.values
     np.testing.assert_allclose(factor @ factor.T, A.T @ A, atol=1e-4)
@@ -85,9 +85,9 @@ def test_a_compressed_model_has_the_same_curvature(storage):
 def test_a_feature_that_the_screen_skips_is_found_by_a_later_pass():
     problem = lasso(Dataset(np.eye(1000), np.ones(1000)), lam=1.0).view
     screen, derivative = Screen(problem.X, problem.penalty, 1.0), np.linspace(1.01, 0, 1000)
-    assert 999 not in screen.choose(np.zeros(1000), derivative)[0]
+    assert 999 not in screen.choose(np.zeros(1000), derivative)
     derivative[999] = 5.0
-    found = [999 in screen.choose(np.zeros(1000), derivative)[0] for _ in range(4)]
+    found = [999 in screen.choose(np.zeros(1000), derivative) for _ in range(4)]
     assert found == [False, False, False, True]
 
 

@@ -32,9 +32,16 @@ class Smooth:
         return float(np.sum(losses) + np.vdot(w, self.ridge * w) / 2)
 
     def move_to(self, w: Array, z: Array, value: float) -> None:
-        problem = self.problem
         self.w, self.z, self.value = w, z, value
-        self.gradient = problem.X.T @ problem.loss.derivative(z, problem.y) + self.ridge * w
+        self._gradient: Array | None = None
+
+    @property
+    def gradient(self) -> Array:
+        """Computed on first use, so that the last step does not pay for it."""
+        if self._gradient is None:
+            derivative = self.problem.loss.derivative(self.z, self.problem.y)
+            self._gradient = self.problem.X.T @ derivative + self.ridge * self.w
+        return self._gradient
 
     def step(self, direction: Array) -> None:
         w, z = self.w + direction, self.z + self.problem.X @ direction

@@ -33,6 +33,8 @@ class Model(Struct):
     #: The order of a sweep, and the random state that shuffles it.
     order: Array
     state: Array
+    #: The most that a sweep has moved, in an array of one element.
+    largest: Array
 
 
 @kernel
@@ -98,13 +100,13 @@ def descend(
     shuffled, and otherwise in one order and followed by an extrapolation. `manner` is whether to
     shuffle, and the step as a multiple of the exact one.
 
-    `fit` is the sum inside the model's norm, and is kept in step with `v`. Returns the largest
-    violation of optimality that the last sweep met, early if that is below `goal`, and the number
-    of entries read.
+    `fit` is the sum inside the model's norm, and is kept in step with `v`. Returns how far
+    the last sweep moved, as a fraction of the most that one has, early if that is below `goal`, and
+    the number of entries read.
     """
     (shuffled, relaxation), work = manner, 0
     for sweep in range(DEPTH + 1):
-        violation = 0.0
+        moved = 0.0
         if shuffled:
             shuffle(model.order, len(v), model.state)
         for k in model.order:
@@ -116,14 +118,16 @@ def descend(
                 work += model.columns.size(k)
                 if new != v[k]:
                     model.columns.add(k, (new - v[k]) * norm, fit)
-                    violation = max(violation, abs(new - v[k]) / step)
+                    moved += ((new - v[k]) * norm) ** 2
                     v[k] = new
             history[sweep, k] = v[k]
-        if violation <= goal:
-            return violation, work
+        model.largest[0] = max(model.largest[0], moved)
+        left = math.sqrt(moved / model.largest[0]) if moved > 0 else 0.0
+        if left <= goal:
+            return left, work
     if not shuffled and _extrapolate(history, model.norms):
         _keep_if_better(model, v, fit, history[0], spare)
-    return violation, work
+    return left, work
 
 
 @kernel

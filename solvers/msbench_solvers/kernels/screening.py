@@ -29,8 +29,8 @@ class Screen:
         #: Up to date for the features that `choose` has returned.
         self.gradient = np.empty(X.shape[1])
 
-    def choose(self, w: Array, derivative: Array) -> tuple[Array, float]:
-        """The features in use with the best candidates, and the largest violation."""
+    def choose(self, w: Array, derivative: Array) -> Array:
+        """The features in use and the best candidates, given the loss's derivative at w."""
         watched, priority = self._watched, self._priority
         if self._columns.dense and watched is self._all:  # BLAS can use several threads.
             self.gradient = self._X.T @ derivative
@@ -48,7 +48,7 @@ class Screen:
                 self._passes_left, self._settled = _PARTIAL_PASSES, _SETTLED * violation
         elif self._passes_left == 0 or violation < self._settled:
             self._watched = self._all
-        return chosen, violation
+        return chosen
 
     def entry_ratio(self, chosen: Array) -> float:
         """The multiple of lam below which a feature that is not chosen would enter, or else 0."""
