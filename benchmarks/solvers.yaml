@@ -1,12 +1,25 @@
 blocks:
-  - problem: {name: lasso, lam_ratio: 0.02}
-    data: [{name: gaussian, n: 500, p: 3000, correlation: 0.6}, {name: sparse_text, n: 5000, p: 10000}]
+  # The workloads of the study `speed`, at reduced size.
+  - problem: {name: lasso, lam_ratio: [0.05, 0.01]}
+    data: &dense {name: gaussian, n: 300, p: 3000, correlation: 0.6, nonzeros: 30, noise: 0.333}
     solver: working_set
-  - {problem: svm, data: {name: sparse_text, n: 10000, p: 20000}, solver: dual_cd}
-  - {problem: {name: nonconvex, penalty: mcp}, data: {name: gaussian, n: 500, p: 3000}, solver: multistage}
+  - problem: [{name: lasso, lam_ratio: 0.01}, {name: logistic, penalty: l1, lam_ratio: 0.02}]
+    data: &text {name: sparse_text, n: 2000, p: 5000, nonzeros: 500}
+    solver: working_set
+  - problem: {name: nonconvex, penalty: mcp, lam_ratio: 0.05}
+    data: {<<: *dense, standardize: true}
+    solver: [working_set, multistage]
+  - problem: svm
+    data: [*text, {name: gaussian, n: 2000, p: 100, nonzeros: 100, noise: 0, flip: 0.1, unit_rows: true}]
+    solver: dual_cd
+  - problem: logistic
+    data: [*text, {name: gaussian, n: 5000, p: 78, nonzeros: 78, noise: 0, flip: 0.1, correlation: [0, 0.95]}]
+    solver: quasi_newton
+  - {problem: {name: softmax, penalty: group_l1, lam: 10}, data: classes, solver: [sparsa, fista]}
+  - {problem: nuclear, data: {name: uniform, q: 30}, solver: [projected_gradient, admm]}
+
+  # One of each other family of solvers.
   - {problem: recovery, data: {name: planted, n: 400, p: 1000, nonzeros: 60}, solver: foba}
-  - {problem: logistic, data: {name: logit, n: 10000}, solver: [newton, saga]}
-  - {problem: {name: softmax, penalty: group_l1, lam: 10}, data: classes, solver: fista}
-  - {problem: nuclear, data: {name: uniform, q: 30}, solver: admm}
+  - {problem: logistic, data: {name: logit, n: 10000}, solver: [lbfgs, newton, saga]}
   - {problem: constrained, data: {name: gaussian, n: 300, p: 150}, solver: interior_point}
   - {problem: {name: tsybakov, budget: 262144}, solver: epoch_gd}

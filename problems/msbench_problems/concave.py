@@ -1,6 +1,7 @@
 """Penalties that are concave in |w[j]|, which bias large coefficients less than L1 does."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -21,6 +22,9 @@ class Concave(Separable):
     t: float
     convex: ClassVar[bool] = False
     concave: ClassVar[bool] = True
+
+    def along_path(self, ratio: float) -> "Concave":
+        return replace(self, t=ratio * self.t)
 
     def shrink(self, u: float, step: float) -> float:
         """The best of 0 and the least and the greatest stationary points.

@@ -31,6 +31,10 @@ class Penalty(Struct):
         """A minimiser over x of ‖x − w‖²/2 + step · value(x)."""
         raise NotImplementedError
 
+    def along_path(self, ratio: float) -> "Penalty":
+        """The penalty of the same problem at `ratio` times its lam."""
+        return self
+
     def subgradient(self, w: Array) -> Array:
         raise Unsupported(f"the {type(self).__name__} penalty has no subgradient")
 

@@ -36,11 +36,12 @@ def working_set(problem: Composite) -> Iterator[Array]:
     w, z = problem.start(), np.zeros(len(y))
     products.combine(X, np.arange(len(w)), w, z)
     screen, ratio = Screen(problem.X, penalty, lam), np.inf
+    caution = 0.5 if penalty.convex else 1.0  # A local minimum keeps the early mistakes.
     while True:
         chosen = screen.choose(w, loss.derivative(z, y))
         if ratio > 1:  # Continuation: a set that lacks strong features would overfit at lam itself.
-            ratio = max(1.0, min(0.7 * ratio, 0.5 * screen.entry_ratio(chosen)))
-            problem = replace(problem, lam=ratio * lam)
+            ratio = max(1.0, min(0.7 * ratio, caution * screen.entry_ratio(chosen)))
+            problem = replace(problem, lam=ratio * lam, penalty=penalty.along_path(ratio))
 
         # A nonconvex penalty can make the model jump to a point that no shorter step nears. The
         # loss's largest curvature then gives a model that is an upper bound, and so descends.

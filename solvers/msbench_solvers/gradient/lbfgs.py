@@ -42,7 +42,7 @@ def _iterate(f: Smooth, memory: int, preconditioned: bool) -> Iterator[Array]:
         if not pairs:  # With no curvature seen yet, that along the line sets the scale.
             bend = np.vdot(change, f.problem.loss.hessian(f.z, f.problem.y)(change))
             bend += np.vdot(direction, f.ridge * direction)
-            length = -np.vdot(gradient, direction) / bend if bend > 0 else 1.0
+            length = -float(np.vdot(gradient, direction)) / bend if bend > 0 else 1.0
         moved = f.search(direction, change, length, fraction=1e-4)
         yield f.answer()
         s, t = f.w - w, f.gradient - gradient
