@@ -70,6 +70,11 @@ def test_the_target_by_name_or_position(target):
     assert_clean(read("first.csv", "y,a,b\n1,1.5,0\n-1,-2,4.25\n1,0,6\n", target=target))
 
 
+def test_a_target_that_is_not_last_is_not_taken_for_a_feature():
+    with pytest.raises(InputError, match=r"'Label' or the last one, 'b'.*data\.target"):
+        read("first.csv", "Label,a,b\n1,1.5,0\n-1,-2,4.25\n1,0,6\n")
+
+
 def test_options_settle_what_is_ambiguous():
     assert_clean(read("numbered.csv", "0,1,2\n" + BODY, header=True))
     text = "a;y\n1,234;1\n5,678;2\n"

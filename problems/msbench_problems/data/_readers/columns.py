@@ -11,6 +11,7 @@ from msbench_problems.arrays import Array
 
 #: Names that R, pandas and people give to a column that numbers the rows.
 _INDEX_NAMES = {"x", "x1", "...1", "id", "index", "row", "no", "n", "#", "nr", "obs"}
+_TARGET_NAMES = {"y", "target", "label", "labels", "class", "outcome", "response"}
 
 
 def divide(
@@ -19,12 +20,10 @@ def divide(
     """Each table's features and targets. Those after the first must have the same columns."""
     first = tables[0]
     names = [name if isinstance(name, str) else "" for name in first.columns]
-    wanted = [-1] if target in (None, []) else target if isinstance(target, list) else [target]
+    wanted = [] if target is None else target if isinstance(target, list) else [target]
     dropped = [_position(names, one, "drop") for one in drop or []]
     kept = [j for j in range(len(names)) if j not in dropped]
-    targets = [
-        _position(names, one, "target") if target is not None else kept[-1] for one in wanted
-    ]
+    targets = [_position(names, one, "target") for one in wanted] or _last(names, kept)
     features = [j for j in kept if j not in targets]
     if not features:
         raise InputError("the file needs at least two columns: a feature and the target.")
@@ -52,6 +51,17 @@ def name_of(targets: pd.DataFrame) -> str:
     return ", ".join(
         repr(name) if isinstance(name, str) else f"column {name + 1}" for name in targets.columns
     )
+
+
+def _last(names: list[str], kept: list[int]) -> list[int]:
+    """The default target, unless the header suggests another."""
+    suggested = [j for j in kept if names[j].lower() in _TARGET_NAMES]
+    if suggested and suggested[-1] != kept[-1]:
+        raise InputError(
+            f"the target may be the column '{names[suggested[0]]}' or the last one, "
+            f"'{names[kept[-1]]}'. Name it with data.target."
+        )
+    return kept[-1:]
 
 
 def _counts(column: pd.Series) -> bool:
