@@ -1,3 +1,4 @@
+seed: range(3)
 blocks:
   # The workloads of the study `speed`, at reduced size.
   - problem: {name: lasso, lam_ratio: [0.05, 0.01]}
@@ -15,11 +16,11 @@ blocks:
   - problem: logistic
     data: [*text, {name: gaussian, n: 5000, p: 78, nonzeros: 78, noise: 0, flip: 0.1, correlation: [0, 0.95]}]
     solver: quasi_newton
-  - {problem: {name: softmax, penalty: group_l1, lam: 10}, data: classes, solver: [sparsa, fista]}
-  - {problem: nuclear, data: {name: uniform, q: 30}, solver: [projected_gradient, admm]}
+  - {problem: {name: softmax, penalty: group_l1, lam: 10}, data: classes, solver: sparsa}
+  - {problem: nuclear, data: {name: uniform, q: 30}, solver: projected_gradient}
 
   # One of each other family of solvers.
   - {problem: recovery, data: {name: planted, n: 400, p: 1000, nonzeros: 60}, solver: foba}
-  - {problem: logistic, data: {name: logit, n: 10000}, solver: [lbfgs, newton, saga]}
+  - {problem: logistic, data: {name: logit, n: 10000}, solver: [newton, saga]}
   - {problem: constrained, data: {name: gaussian, n: 300, p: 150}, solver: interior_point}
   - {problem: {name: tsybakov, budget: 262144}, solver: epoch_gd}
