@@ -1,4 +1,3 @@
-seed: range(3)
 blocks:
   # The workloads of the study `speed`, at reduced size.
   - problem: {name: lasso, lam_ratio: [0.05, 0.01]}
