@@ -63,11 +63,12 @@ def _benchmark(label: str, trials: list[Trial]) -> type:
             return outcomes
 
     Configuration.__name__ = identifier(label)
-    for name, unit in (
-        ("time_to_target", "seconds"),
-        ("track_steps", "steps"),
-        ("track_peak_memory", "MB"),
+    for name, quantity, unit in (
+        ("time_to_target", "time", "seconds"),
+        ("track_steps", "steps", "steps"),
+        ("track_peak_memory", "memory", "MB"),
     ):
-        title = f"{name.partition('_')[2].replace('_', ' ')}: {label}"
+        # asv's grid shows only a title's first words.
+        title = f"{trials[0].solver.name} on {trials[0].problem.name}, {quantity}: {label}"
         vars(getattr(Configuration, name)).update(unit=unit, pretty_name=title, pretty_source=label)
     return Configuration
