@@ -1,5 +1,6 @@
 """Turn an experiment into asv benchmarks that call the one trial function."""
 
+import html
 import os
 from collections import defaultdict
 from contextlib import ExitStack
@@ -70,5 +71,7 @@ def _benchmark(label: str, trials: list[Trial]) -> type:
     ):
         # asv's grid shows only a title's first words.
         title = f"{trials[0].solver.name} on {trials[0].problem.name}, {quantity}: {label}"
-        vars(getattr(Configuration, name)).update(unit=unit, pretty_name=title, pretty_source=label)
+        vars(getattr(Configuration, name)).update(
+            unit=unit, pretty_name=html.escape(title), pretty_source=label
+        )
     return Configuration
