@@ -24,7 +24,9 @@ def structured_greedy(problem: Recovery, budget: PositiveFloat | None = None) ->
     X, y = problem.X, problem.y
     order, sizes = np.argsort(problem.groups, kind="stable"), np.bincount(problem.groups)
     blocks = np.split(order, np.cumsum(sizes)[:-1])
-    inverses = sp.block_diag([np.linalg.pinv(arrays.dense(X[:, b].T @ X[:, b])) for b in blocks])
+    inverses = sp.block_diag(
+        [sp.coo_array(np.linalg.pinv(arrays.dense(X[:, b].T @ X[:, b]))) for b in blocks]
+    )
     costs, spent = sizes + math.log2(len(blocks)), 0.0
 
     fit, _ = started(problem)
