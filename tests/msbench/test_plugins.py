@@ -67,6 +67,7 @@ USES_HELPER = """
 """
 
 
+@pytest.mark.slow
 def test_an_edited_helper_reruns_its_plugin_alone_with_the_new_code():
     def run(level):
         helper = write("tools/helper.py", f"import numba\nlevel = numba.njit(lambda: {level})")
@@ -84,6 +85,7 @@ def test_an_edited_helper_reruns_its_plugin_alone_with_the_new_code():
     assert len(msbench.load("results", history=True).trials) == 3
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard_and_its_globals_are_in_the_key():
     def run(step):
         write(
@@ -130,6 +132,7 @@ def test_kernels_load_from_disk_and_never_mix_up_classes_of_one_name():
     assert run() == [b"6.0", b"54.0", b"1"]
 
 
+@pytest.mark.slow
 def test_a_helper_on_an_extended_path_is_in_the_key():
     write(
         "mine.py",

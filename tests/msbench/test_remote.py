@@ -33,6 +33,7 @@ def with_mount(folder, options="size=64m"):
 
 
 @needs_mounts
+@slow
 def test_plugins_helpers_and_data_reach_a_late_worker_that_shares_no_files(dask, processes):
     write("private/tools/rate.py", "import numba\nrate = numba.njit(cache=True)(lambda: 1.0)")
     write(
@@ -61,6 +62,7 @@ def test_plugins_helpers_and_data_reach_a_late_worker_that_shares_no_files(dask,
     assert not list(Path().glob("worker-*/**/d.npz"))
 
 
+@slow
 def test_an_existing_client_with_many_threads_runs_one_trial_a_core(dask):
     @msbench.solver
     def reports(problem):
@@ -182,6 +184,7 @@ def test_a_full_disk():
     assert list(msbench.load("results", history=True).trials.status) == ["solved"] * 300
 
 
+@slow
 def test_an_instance_and_its_bound_are_made_once_though_two_workers_share_it():
     write(
         "counted.py",

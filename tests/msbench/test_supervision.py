@@ -111,6 +111,7 @@ def test_a_reference_that_crashes_fails_no_trial():
     assert (list(trials.status), list(trials.bound)) == (["solved"], ["answers"])
 
 
+@pytest.mark.slow
 def test_first_calls_and_late_compilation_are_on_no_clock():
     write(
         "cold.py",
@@ -288,6 +289,7 @@ def test_leftovers_of_a_solver_cost_no_other_result():
 
 
 @pytest.mark.skipif(psutil.cpu_count(logical=False) < 2, reason="needs two cores")
+@pytest.mark.slow
 def test_threads_are_granted_and_recorded():
     @msbench.solver
     def reports(problem):

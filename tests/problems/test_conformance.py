@@ -28,6 +28,7 @@ def test_every_other_built_in_passes(kind):
     assert msbench.check(*(registry.get(kind, name).function for name in registry.names(kind)))
 
 
+@slow
 def test_wrong_solvers_fail_with_their_cause():
     write(
         "half.py",

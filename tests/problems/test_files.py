@@ -167,6 +167,7 @@ def test_a_split_is_seeded_and_keeps_rows_with_their_targets():
     assert not set(first.y) & set(first.y_test)
 
 
+@pytest.mark.slow
 def test_the_run_says_what_it_read():
     Path("d.csv").write_text(CSV)
     said = command("run", "problem=svm", "data=file", "data.path=d.csv", "solver=dual_cd").stderr
