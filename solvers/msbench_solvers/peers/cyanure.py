@@ -5,6 +5,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 
 from msbench import Unsupported, solver
 from msbench_problems import Composite
@@ -33,6 +34,8 @@ def cyanure(problem: Composite, method: str = "auto", tol: float = 1e-4) -> Arra
         raise _shared.no_estimator(problem)
     if is_softmax and problem.y.shape[1] == 2:
         raise Unsupported("fits one vector to two classes, not two")
+    if not (problem.X.data if sp.issparse(problem.X) else problem.X).any():
+        raise Unsupported("can hang on features that are all zero")
     _shared.require_plain_penalty(problem)
     with _shared.needs("cyanure"):
         from cyanure import estimators
