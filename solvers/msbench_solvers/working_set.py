@@ -15,11 +15,11 @@ from msbench_problems import Composite, Separable
 from msbench_problems.arrays import Array
 from msbench_solvers.kernels import products, quadratic
 from msbench_solvers.kernels.centring import shifted
-from msbench_solvers.kernels.lines import Lines, columns
+from msbench_solvers.kernels.lines import Lines
 from msbench_solvers.kernels.screening import Screen
 
 #: A step sweeps until the moves have shrunk to the first fraction, or to the second while that has
-#: cost less than a pass over the data, and spends at most so many passes.
+#: cost less than a pass over the data, and spends at most so many passes once it cannot compress.
 _ENOUGH, _CHEAPLY, _MOST_PASSES = 0.06, 0.02, 24
 #: A step's first turns on dense columns overshoot by this factor (Young, 1954).
 _RELAXED_TURNS, _RELAXATION = 8, 1.4
@@ -32,10 +32,11 @@ def working_set(problem: Composite) -> Iterator[Array]:
     problem.require_gradient()
     problem.require_one_target()
     problem, restore = shifted(problem)
-    X, y, loss, lam = columns(problem.X), problem.y, problem.loss, problem.lam
+    y, loss, lam = problem.y, problem.loss, problem.lam
+    screen, ratio = Screen(problem.X, penalty, lam), np.inf
+    X = screen.columns
     w, z = problem.start(), np.zeros(len(y))
     products.combine(X, np.arange(len(w)), w, z)
-    screen, ratio = Screen(problem.X, penalty, lam), np.inf
     caution = 0.5 if penalty.convex else 1.0  # A local minimum keeps the early mistakes.
     while True:
         chosen = screen.choose(w, loss.derivative(z, y))

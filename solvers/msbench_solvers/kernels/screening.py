@@ -22,7 +22,7 @@ class Screen:
     """
 
     def __init__(self, X: Matrix, penalty: Separable, lam: float) -> None:
-        self._X, self._columns, self._penalty, self._lam = X, columns(X), penalty, lam
+        self._X, self.columns, self._penalty, self._lam = X, columns(X), penalty, lam
         self._watched = self._all = np.arange(X.shape[1])
         self._passes_left, self._settled = 0, 0.0
         self._priority = np.empty(X.shape[1])
@@ -32,10 +32,10 @@ class Screen:
     def choose(self, w: Array, derivative: Array) -> Array:
         """The features in use and the best candidates, given the loss's derivative at w."""
         watched, priority = self._watched, self._priority
-        if self._columns.dense and watched is self._all:  # BLAS can use several threads.
+        if self.columns.dense and watched is self._all:  # BLAS can use several threads.
             self.gradient = self._X.T @ derivative
         else:
-            products.dots(self._columns, watched, derivative, self.gradient)
+            products.dots(self.columns, watched, derivative, self.gradient)
         violation = _prioritise(self._penalty, self._lam, watched, w, self.gradient, priority)
         chosen = self._best(watched, priority[watched])
 
@@ -61,7 +61,7 @@ class Screen:
     def _best(self, features: Array, priority: Array) -> Array:
         kept, violators = int(np.sum(priority == np.inf)), int(np.sum(priority > 0))
         candidates = max(_LEAST_CANDIDATES, _GROWTH * min(kept, violators - kept))
-        size, X = min(len(priority), kept + candidates), self._columns
+        size, X = min(len(priority), kept + candidates), self.columns
         if isinstance(X, DenseLines) or violators <= size:
             return np.sort(features[np.argpartition(priority, -size)[-size:]])
         # The strongest features of sparse data are the longest, so many more come at little cost.
