@@ -77,8 +77,13 @@ def of_object(value: Any) -> Fingerprint:
 
 
 def code_digest(value: Any) -> str:
-    """A hash of the code of a function or class, importable or not, without library versions."""
-    return digest(*_walk(value)[0])
+    """A hash of a function's or class's code and module names, without library versions.
+
+    Loading compiled code imports the modules that it came from, so a copy of the same text under
+    another name must not share it.
+    """
+    parts, closures = _walk(value)
+    return digest(*parts, value.__module__, *closures)
 
 
 def _walk(value: Any) -> tuple[list[str | bytes], dict[str, Closure]]:

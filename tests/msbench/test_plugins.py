@@ -132,6 +132,35 @@ def test_kernels_load_from_disk_and_never_mix_up_classes_of_one_name():
     assert run() == [b"6.0", b"54.0", b"1"]
 
 
+LOCAL_STRUCT = """
+    from msbench.jit import Struct
+
+    def make():
+        class Shape(Struct):
+            size: float
+            def area(self):
+                return self.size ** 2
+        return Shape
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [(STRUCTS.format(formula="self.size ** 2"), "Shape"), (LOCAL_STRUCT, "make()")],
+    ids=["importable", "local"],
+)
+def test_a_cached_kernel_does_not_need_the_module_that_a_struct_came_from(text, shape):
+    write("a.py", STRUCTS.format(formula="0.0"))
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").absolute())}
+    for name in ("before", "after"):
+        module = write(f"{name}.py", text)
+        script = f"import a, {name}; print(a.twice({name}.{shape}(3.0)))"
+        assert (
+            subprocess.check_output([sys.executable, "-Bc", script], env=environment) == b"18.0\n"
+        )
+        module.unlink()
+
+
 @pytest.mark.slow
 def test_a_helper_on_an_extended_path_is_in_the_key():
     write(
