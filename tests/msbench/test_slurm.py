@@ -8,6 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from clusters import Processes, assert_whole, gated_sweep, held, release, start_slurm
@@ -31,6 +32,16 @@ def slurm():
         yield
 
 
+@pytest.fixture(autouse=True)
+def no_worker_is_left(tmp_path):
+    def workers():
+        lines = (" ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"]))
+        return [line for line in lines if f"--tls-key {tmp_path}/" in line]
+
+    yield
+    wait_for(lambda: not workers(), seconds=30)
+
+
 def queue():
     return subprocess.check_output(["squeue", "--noheader", "--format=%i"], text=True).split()
 
@@ -50,6 +61,7 @@ def test_a_preempted_job_is_replaced_and_all_are_cancelled_at_the_end(processes)
         if c.status == "LISTEN"
     }
     assert listening == {"127.0.0.1"}
+    assert child.parent().parent().name() == "slurmstepd"  # No shell stands between.
     subprocess.run(["scancel", *queue()], check=True)
     wait_for(lambda: not alive(child))
     release()

@@ -175,7 +175,9 @@ class _Jobs:
             "nanny": False,
             "death_timeout": 60,
             "job_name": self._name,
-            "python": python,
+            # Dask can hang on a SIGTERM that comes while it closes. Under a shell, which that
+            # signal ends, it would be orphaned, and miss the SIGKILL that follows.
+            "python": f"exec {python}",
             "worker_extra_args": [*arguments, "--no-dashboard", "--dashboard-address", LOOPBACK],
             "job_script_prologue": [
                 f"exec >{log} 2>&1",
