@@ -12,8 +12,7 @@ import scipy.sparse as sp
 
 from msbench_problems.arrays import Array
 from msbench_solvers.gradient._smooth import Smooth
-from msbench_solvers.kernels import products
-from msbench_solvers.kernels.lines import rows
+from msbench_solvers.kernels.gram import gram_diagonal, lower_gram
 
 #: A sample of this many rows for each feature leaves a condition number of about 2.
 _ROWS_PER_FEATURE = 40
@@ -29,18 +28,12 @@ def preconditioner(f: Smooth) -> Callable[[Array], Array]:
     entries = X.size / n
     cost = p**3 / 3 + n / stride * entries**2 * (10 if sp.issparse(X) else 1)
     if cost > 10 * _AFFORDABLE_PASSES * X.size + 1e6:
-        diagonal = ridge.copy()
-        products.add_gram_diagonal(rows(X), curvature, diagonal)
+        diagonal = ridge + gram_diagonal(X, curvature)
         # Mixed with a constant, which does better than either alone on text.
         diagonal = 0.1 * diagonal + 0.9 * ridge + 1e-12 * diagonal.max() + 1e-200
         return lambda v: (v.T / diagonal).T
 
-    if sp.issparse(X):
-        gram = np.zeros((p, p))
-        products.add_gram(rows(X), curvature, gram)
-    else:
-        sample = X[::stride] * np.sqrt(stride * curvature[::stride])[:, None]
-        gram = sample.T @ sample
+    gram = lower_gram(X[::stride] if stride > 1 else X, stride * curvature[::stride])
     diagonal = gram.diagonal() + ridge
     np.fill_diagonal(gram, np.where(diagonal > 0, diagonal * (1 + 1e-10), diagonal.max() or 1.0))
     factor = scipy.linalg.cho_factor(gram, lower=True, check_finite=False)

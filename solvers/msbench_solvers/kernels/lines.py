@@ -54,6 +54,10 @@ class DenseLines(Struct):
         """Room for a copy of the chosen lines. For Python, not for kernels."""
         return DenseLines(np.empty((len(chosen), self.values.shape[1]), dtype))
 
+    def as_columns(self, length: int) -> Matrix:
+        """The matrix with these columns, which have this length. For Python, not for kernels."""
+        return self.values.T
+
 
 class SparseLines(Struct):
     """Compressed storage. Unsigned indices spare numba its test for negative ones."""
@@ -103,6 +107,10 @@ class SparseLines(Struct):
         starts = np.zeros(len(chosen) + 1, np.uint32)
         np.cumsum(self.starts[chosen + 1] - self.starts[chosen], out=starts[1:])
         return SparseLines(np.empty(starts[-1], dtype), np.empty(starts[-1], np.uint32), starts)
+
+    def as_columns(self, length: int) -> Matrix:
+        parts = self.values, self.indices.view(np.int32), self.starts.view(np.int32)
+        return sp.csc_array(parts, (length, len(self.starts) - 1))
 
 
 Lines: TypeAlias = DenseLines | SparseLines

@@ -42,20 +42,3 @@ def move(
             i = X.index(j, k)
             z[i] += change * X.value(j, k)
             derivative[i] = loss.derivative(z[i], y[i])
-
-
-@kernel
-def add_gram(rows: Lines, weights: Array, out: Array) -> None:
-    """Add Σ weights[i] · row i ⊗ row i to the lower triangle of `out`."""
-    for i in range(len(weights)):
-        for k in range(rows.size(i) if weights[i] != 0 else 0):
-            j, scaled = rows.index(i, k), weights[i] * rows.value(i, k)
-            for m in range(k + 1):
-                out[j, rows.index(i, m)] += scaled * rows.value(i, m)
-
-
-@kernel
-def add_gram_diagonal(rows: Lines, weights: Array, out: Array) -> None:
-    for i in range(len(weights)):
-        for k in range(rows.size(i)):
-            out[rows.index(i, k)] += weights[i] * rows.value(i, k) ** 2

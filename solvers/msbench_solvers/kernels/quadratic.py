@@ -9,13 +9,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from msbench.jit import Struct, kernel
 from msbench_problems import Separable
 from msbench_problems.arrays import Array
-from msbench_solvers.kernels import products
-from msbench_solvers.kernels.lines import DenseLines, Lines, rows
+from msbench_solvers.kernels.gram import lower_gram
+from msbench_solvers.kernels.lines import DenseLines, Lines
 from msbench_solvers.kernels.shuffle import shuffle
 
 #: Anderson extrapolation combines this many sweeps (Bertrand and Massias, 2021).
@@ -73,15 +72,8 @@ def price_of_compression(model: Model, length: int) -> float:
 
 def compressed(model: Model, length: int, moved: Array) -> tuple[Model, Array]:
     """The same model on the Cholesky factor of the columns' Gram matrix, and its fit at `moved`."""
-    columns, size = model.columns, len(model.norms)
-    gram = 1e-10 * np.eye(size)  # Columns may depend on each other.
-    if isinstance(columns, DenseLines):
-        exact = columns.values.astype(np.float64)
-        gram += exact @ exact.T
-    else:
-        parts = columns.values, columns.indices.view(np.int32), columns.starts.view(np.int32)
-        products.add_gram(rows(sp.csc_array(parts, (length, size))), np.ones(length), gram)
-    factor = np.linalg.cholesky(gram)
+    gram = lower_gram(model.columns.as_columns(length), np.ones(length))
+    factor = np.linalg.cholesky(gram + 1e-10 * np.eye(len(gram)))  # Columns may be dependent.
     fit = (moved * model.norms) @ factor
     return replace(model, columns=DenseLines(factor.astype(np.float32))), fit.astype(np.float32)
 

@@ -1,0 +1,40 @@
+"""Weighted Gram matrices, Σ weights[i] · row i ⊗ row i, of dense and sparse data."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from msbench.jit import kernel
+from msbench_problems.arrays import Array, Matrix
+from msbench_solvers.kernels.lines import Lines, rows
+
+
+def lower_gram(X: Matrix, weights: Array) -> Array:
+    """A float64 array whose lower triangle is that of the matrix."""
+    if not sp.issparse(X):
+        scaled = X * np.sqrt(weights)[:, None]
+        return scaled.T @ scaled
+    out = np.zeros((X.shape[1], X.shape[1]))
+    _add_products(rows(X), weights, out)
+    return out
+
+
+def gram_diagonal(X: Matrix, weights: Array) -> Array:
+    out = np.zeros(X.shape[1])
+    _add_squares(rows(X), weights, out)
+    return out
+
+
+@kernel
+def _add_products(rows: Lines, weights: Array, out: Array) -> None:
+    for i in range(len(weights)):
+        for k in range(rows.size(i) if weights[i] != 0 else 0):
+            j, scaled = rows.index(i, k), weights[i] * rows.value(i, k)
+            for m in range(k + 1):
+                out[j, rows.index(i, m)] += scaled * rows.value(i, m)
+
+
+@kernel
+def _add_squares(rows: Lines, weights: Array, out: Array) -> None:
+    for i in range(len(weights)):
+        for k in range(rows.size(i)):
+            out[rows.index(i, k)] += weights[i] * rows.value(i, k) ** 2
