@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.stats import chisquare
+from threadpoolctl import threadpool_limits
 
 from msbench_problems import Dataset
 from msbench_problems.formulations.lasso import lasso
@@ -12,6 +13,7 @@ from msbench_solvers.kernels import products, quadratic
 from msbench_solvers.kernels.lines import columns, rows
 from msbench_solvers.kernels.screening import Screen
 from msbench_solvers.kernels.shuffle import seed_from, shuffle
+from msbench_solvers.kernels.sketch import Sketch
 from msbench_solvers.working_set import working_set
 from support import inline, on_arrays
 
@@ -99,3 +101,27 @@ def test_working_set_solves_tall_data_with_dependent_columns(storage):
     y = X @ rng.standard_normal(40) + rng.standard_normal(3000)
     settings = ("problem.lam_ratio=1e-4", "solver=working_set", "stop.tol=1e-9", "stop.steps=12")
     assert list(on_arrays(storage(X), y, "problem=lasso", *settings).status) == ["solved"]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("scale", [1e-100, 1.0, 1e100])
+def test_a_sketch_errs_by_at_most_half_a_level_an_entry(scale, threads):
+    rng = np.random.default_rng(5)
+    A = rng.standard_normal((41, 67)) * np.logspace(-100, 100, 41)[:, None]
+    A[3], A[4] = 0, -np.abs(A[4])
+    first, second = scale * rng.standard_normal((2, 67))
+    exact, rough = np.full((2, 41), np.nan)
+    with threadpool_limits(threads):
+        Sketch(A, first, exact).dots(second, rough)
+    np.testing.assert_allclose(exact, A @ first)
+    assert np.all(np.abs(rough - A @ second) <= np.abs(A).max(axis=1) / 254 * np.abs(second).sum())
+
+
+def test_working_set_finds_features_that_its_sketch_cannot_see():
+    rng = np.random.default_rng(6)
+    X = rng.standard_normal((400, 2700))
+    y = X[:, :30].sum(axis=1)
+    X[:, :15] += 1e4  # These round to constants.
+    settings = ("problem.lam_ratio=0.02", "problem.intercept=true", "stop.tol=1e-9")
+    [trial] = on_arrays(X, y, "problem=lasso", "solver=working_set", *settings).itertuples()
+    assert trial.status == "solved" and trial.nonzeros >= 30

@@ -7,18 +7,22 @@ from msbench_problems import Separable
 from msbench_problems.arrays import Array, Matrix
 from msbench_solvers.kernels import products
 from msbench_solvers.kernels.lines import DenseLines, columns
+from msbench_solvers.kernels.sketch import Sketch
 
 #: A set has this many candidates at least, and at most this many for each feature in use.
 _LEAST_CANDIDATES, _GROWTH = 200, 3
 #: A full pass follows this many partial ones, or one that finds this fraction of the violation.
 _PARTIAL_PASSES, _SETTLED = 3, 0.01
+#: Dense data is sketched if it has this many entries, and far more features than a set.
+_SKETCHED_ENTRIES, _SKETCHED_FEATURES = 2**20, 10 * _LEAST_CANDIDATES
 
 
 class Screen:
     """Ranks the features by how much they violate optimality.
 
     A step moves the gradient by about the violation that it removes. So after a full pass, the
-    next few skip the features that are further than that from entering.
+    next few skip the features that are further than that from entering. On wide dense data, full
+    passes read a sketch, until its error exceeds the violation that is left.
     """
 
     def __init__(self, X: Matrix, penalty: Separable, lam: float) -> None:
@@ -26,18 +30,19 @@ class Screen:
         self._watched = self._all = np.arange(X.shape[1])
         self._passes_left, self._settled = 0, 0.0
         self._priority = np.empty(X.shape[1])
+        self._sketch: Sketch | None = None
+        self._to_sketch = X.size >= _SKETCHED_ENTRIES and X.shape[1] >= _SKETCHED_FEATURES
         #: Up to date for the features that `choose` has returned.
         self.gradient = np.empty(X.shape[1])
 
     def choose(self, w: Array, derivative: Array) -> Array:
         """The features in use and the best candidates, given the loss's derivative at w."""
         watched, priority = self._watched, self._priority
-        if self.columns.dense and watched is self._all:  # BLAS can use several threads.
-            self.gradient = self._X.T @ derivative
-        else:
-            products.dots(self.columns, watched, derivative, self.gradient)
+        exact = self._read(derivative)
         violation = _prioritise(self._penalty, self._lam, watched, w, self.gradient, priority)
         chosen = self._best(watched, priority[watched])
+        if not exact:
+            self._correct(chosen, w, derivative)
 
         self._passes_left -= 1
         if watched is self._all:
@@ -57,6 +62,29 @@ class Screen:
         j = left_out.argmax()
         threshold = abs(self.gradient[j]) - left_out[j]
         return abs(self.gradient[j]) / threshold if min(left_out[j], threshold) > 0 else 0.0
+
+    def _read(self, derivative: Array) -> bool:
+        """Update the gradient of the watched features. Returns whether it is exact."""
+        if not self.columns.dense or self._watched is not self._all:
+            products.dots(self.columns, self._watched, derivative, self.gradient)
+        elif self._sketch:
+            self._sketch.dots(derivative, self.gradient)
+            return False
+        elif self._to_sketch:
+            self._to_sketch = False
+            self._sketch = Sketch(self.columns.values, derivative, self.gradient)
+        else:  # BLAS can use several threads.
+            self.gradient = self._X.T @ derivative
+        return True
+
+    def _correct(self, chosen: Array, w: Array, derivative: Array) -> None:
+        """Make the gradient of these features exact, and so judge the sketch."""
+        rough = self.gradient[chosen]
+        products.dots(self.columns, chosen, derivative, self.gradient)
+        error = np.abs(self.gradient[chosen] - rough).max()
+        left = _prioritise(self._penalty, self._lam, chosen, w, self.gradient, self._priority)
+        if not left > error + 1e-6 * self._lam:
+            self._sketch = None
 
     def _best(self, features: Array, priority: Array) -> Array:
         kept, violators = int(np.sum(priority == np.inf)), int(np.sum(priority > 0))

@@ -1,0 +1,23 @@
+"""Share a pass among as many threads as BLAS may use, which is the trial's `threads`."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+
+def in_parts(function: Callable[[int, int], None], count: int) -> None:
+    """Call `function(start, stop)` on ranges that cover `count` items. It must release the GIL."""
+    threads = min((library.num_threads for library in _blas_libraries()), default=1)
+    edges = [count * part // threads for part in range(threads + 1)]
+    with ThreadPoolExecutor(threads) as pool:
+        others = pool.map(function, edges[1:-1], edges[2:])
+        function(edges[0], edges[1])
+        list(others)
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
