@@ -21,7 +21,7 @@ from msbench_solvers.kernels.screening import Screen
 #: A step sweeps until the moves have shrunk to the first fraction, or to the second while that has
 #: cost less than a pass over the data, and spends at most so many passes once it cannot compress.
 _ENOUGH, _CHEAPLY, _MOST_PASSES = 0.06, 0.02, 24
-#: A step's first turns on dense columns overshoot by this factor (Young, 1954).
+#: A step's first turns on a convex model overshoot by this factor (Young, 1954).
 _RELAXED_TURNS, _RELAXATION = 8, 1.4
 
 
@@ -82,7 +82,7 @@ def _newton_step(
         # Sparse columns tend to overlap with one sign, where a fixed order is slow and a random
         # one fast. If that has not sufficed, extrapolation gets every other turn.
         shuffled = not model.columns.dense and (turn < 3 or turn % 2 == 0)
-        relaxed = X.dense and penalty.convex and turn < _RELAXED_TURNS
+        relaxed = penalty.convex and turn < _RELAXED_TURNS
         manner = shuffled, _RELAXATION if relaxed else 1.0
         left, work = quadratic.descend(model, v, fit, history, spare, goal, manner)
         spent += work + 10_000
