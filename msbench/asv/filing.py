@@ -1,6 +1,5 @@
 """`msbench asv`: file a sweep among asv's results, under its commit."""
 
-import html
 import json
 import math
 import re
@@ -10,7 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from msbench.asv.names import VERSION, identifier
+from msbench.asv.names import VERSION, identifier, title
 from msbench.errors import InputError
 from msbench.store.files import replacing
 from msbench.store.results import Results, Row
@@ -37,8 +36,9 @@ def file_sweep(results: Results, config: Path, commit: str | None) -> tuple[Path
     by_cpu: dict[str, dict[str, Any]] = defaultdict(dict)
     for (cpu, label), members in groups.items():
         for measure, unit in _MEASURES.items():
-            name, title = f"sweep.{identifier(label)}.{measure}", html.escape(f"{measure}: {label}")
-            index[name] = {"name": name, "pretty_name": title, "code": label, "type": "track"}
+            name = f"sweep.{identifier(label)}.{measure}"
+            shown = title(members[0]["solver"], members[0]["problem"], measure, label)
+            index[name] = {"name": name, "pretty_name": shown, "code": label, "type": "track"}
             index[name] |= {"unit": unit, "params": [], "param_names": [], "version": VERSION}
             by_cpu[cpu][name] = [[_summary(members, measure)], [], VERSION]
     _write(folder / "benchmarks.json", index)

@@ -1,12 +1,11 @@
 """Turn an experiment into asv benchmarks that call the one trial function."""
 
-import html
 import os
 from collections import defaultdict
 from contextlib import ExitStack
 from typing import Any
 
-from msbench.asv.names import VERSION, identifier
+from msbench.asv.names import VERSION, identifier, title
 from msbench.config import experiment
 from msbench.plan.grid import make_plan
 from msbench.plan.trials import Trial
@@ -69,9 +68,6 @@ def _benchmark(label: str, trials: list[Trial]) -> type:
         ("track_steps", "steps", "steps"),
         ("track_peak_memory", "memory", "MB"),
     ):
-        # asv's grid shows only a title's first words.
-        title = f"{trials[0].solver.name} on {trials[0].problem.name}, {quantity}: {label}"
-        vars(getattr(Configuration, name)).update(
-            unit=unit, pretty_name=html.escape(title), pretty_source=label
-        )
+        shown = title(trials[0].solver.name, trials[0].problem.name, quantity, label)
+        vars(getattr(Configuration, name)).update(unit=unit, pretty_name=shown, pretty_source=label)
     return Configuration

@@ -10,7 +10,7 @@ from msbench import Claim, Estimate, Results, study
 from msbench_problems.arrays import Array
 from msbench_studies._select import Frame, paired, values, where
 
-_PEERS = ("celer", "cvxpy", "cyanure", "lbfgsb", "liblinear", "rehline", "skglm", "sklearn")
+PEERS = ("celer", "cvxpy", "cyanure", "lbfgsb", "liblinear", "rehline", "skglm", "sklearn")
 _DENSE, _SPARSE = {"data": "gaussian"}, {"data": "sparse_text"}
 _LASSO, _SVM, _LOGISTIC = {"problem": "lasso"}, {"problem": "svm"}, {"problem.penalty": "l2"}
 #: Each workload's trials, and the lead that we aim at.
@@ -38,11 +38,11 @@ def speed(results: Results) -> Iterator[Claim]:
     trials = trials[trials.status != "unsupported"]
     for name, (conditions, aim) in _WORKLOADS.items():
         own = where(trials, conditions)
-        ours, peers = own[~own.solver.isin(_PEERS)], own[own.solver.isin(_PEERS)]
+        ours, peers = own[~own.solver.isin(PEERS)], own[own.solver.isin(PEERS)]
         if not len(ours) or not len(peers):
             yield Claim(f"{name}: lead", Estimate(math.nan), low=aim)
             continue
-        (ours, our_name), (peer, peer_name) = _fastest(ours), _fastest(peers)
+        (ours, our_name), (peer, peer_name) = fastest(ours), fastest(peers)
         theirs, mine = paired(peer, ours, "seconds")
         leads.append(np.log(theirs / mine))
         times = f"{our_name} {1e3 * _mean(mine):.3g} ms, {peer_name} {1e3 * _mean(theirs):.0f} ms"
@@ -56,7 +56,7 @@ def speed(results: Results) -> Iterator[Claim]:
         yield Claim(f"geometric mean of {len(leads)} leads", overall, low=1)
 
 
-def _fastest(trials: Frame) -> tuple[Frame, str]:
+def fastest(trials: Frame) -> tuple[Frame, str]:
     """The configuration with the least time. A miss counts as the time limit."""
     seconds = np.where(trials.status == "solved", trials.time, values(trials, "stop.time"))
     groups = (own for _, own in trials.assign(seconds=seconds).groupby("label"))
