@@ -11,7 +11,7 @@ from statistics import geometric_mean, median
 import msbench
 from msbench_studies.speed import PEERS, fastest
 
-LASSO = ["working_set", "skglm", "celer", "sklearn"]
+LASSO = ["working_set", "cd", "skglm", "celer", "sklearn"]
 SVM = ["dual_cd", "liblinear", "sklearn", "rehline"]
 SKLEARN = {"name": "sklearn", "method": ["lbfgs", "newton-cholesky"]}
 L2_LOGISTIC = ["lbfgs", "quasi_newton", "liblinear", SKLEARN]

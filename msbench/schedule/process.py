@@ -47,7 +47,8 @@ class Context:
 def child_environment(threads: int) -> dict[str, str]:
     """The thread count, repeatable hashing, and none of the malloc tuning of Dask's nanny."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("MALLOC_")}
-    fixed = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
+    # OpenBLAS's idle threads would spin on the cores that a solver's own threads need.
+    fixed = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1", "OPENBLAS_THREAD_TIMEOUT": "16"}
     return inherited | fixed | dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 

@@ -8,8 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from msbench_problems import Dataset
 from msbench_problems.formulations.lasso import lasso
+from msbench_problems.losses import Logistic
 from msbench_solvers.cd import cd
 from msbench_solvers.kernels import products, quadratic
+from msbench_solvers.kernels.fused import fusing_pays, look_ahead
 from msbench_solvers.kernels.lines import columns, rows
 from msbench_solvers.kernels.screening import Screen
 from msbench_solvers.kernels.shuffle import seed_from, shuffle
@@ -125,3 +127,28 @@ def test_working_set_finds_features_that_its_sketch_cannot_see():
     settings = ("problem.lam_ratio=0.02", "problem.intercept=true", "stop.tol=1e-9")
     [trial] = on_arrays(X, y, "problem=lasso", "solver=working_set", *settings).itertuples()
     assert trial.status == "solved" and trial.nonzeros >= 30
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_fused_pass_equals_two_products(threads):
+    rng = np.random.default_rng(7)
+    X, step, z = rng.standard_normal((31, 9)), rng.standard_normal(9), rng.standard_normal(31)
+    y = rng.choice([-1.0, 1.0], 31)
+    with threadpool_limits(threads):
+        change, gradient = look_ahead(X, Logistic(), y, z, step)
+    np.testing.assert_allclose(change, X @ step)
+    np.testing.assert_allclose(gradient, X.T @ (-y / (1 + np.exp(y * (z + X @ step)))))
+
+
+@pytest.mark.parametrize("problem", ["logistic", "poisson", "ridge"])
+def test_fused_passes_give_the_iterates_of_plain_ones(problem):
+    rng = np.random.default_rng(8)
+    X = rng.standard_normal((3000, 100)) * np.logspace(-1, 1, 100)
+    y = (X[:, -1] + rng.standard_normal(3000) > 0).astype(float)
+    assert fusing_pays(X) and not fusing_pays(sp.csr_array(X))
+    fused, plain = (
+        on_arrays(A, y, "solver=lbfgs", "stop.steps=15", problem=problem, out=f"{k}")
+        for k, A in enumerate([X, sp.csr_array(X)])
+    )
+    assert fused.steps[0] == 15
+    assert fused.objective[0] == pytest.approx(plain.objective[0], rel=1e-9)

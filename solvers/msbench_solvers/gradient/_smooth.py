@@ -6,6 +6,7 @@ from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_problems.penalties import L2
 from msbench_solvers.kernels.centring import centred
+from msbench_solvers.kernels.fused import fusing_pays, look_ahead
 
 
 class Smooth:
@@ -60,3 +61,13 @@ class Smooth:
                 return length
             length /= 2
         return 0.0
+
+    def search_from_one(self, direction: Array, fraction: float) -> float:
+        """`search` where a length of 1 is likely, whose gradient then comes with the same pass."""
+        X, y = self.problem.X, self.problem.y
+        if y.ndim > 1 or not fusing_pays(X):
+            return self.search(direction, X @ direction, 1.0, fraction)
+        change, gradient = look_ahead(X, self.problem.loss, y, self.z, direction)
+        if (length := self.search(direction, change, 1.0, fraction)) == 1:
+            self._gradient = gradient + self.ridge * self.w
+        return length

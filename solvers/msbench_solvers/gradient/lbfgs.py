@@ -38,12 +38,14 @@ def _iterate(f: Smooth, memory: int, preconditioned: bool) -> Iterator[Array]:
             pairs.clear()
         w, gradient = f.w, f.gradient
         direction = -_inverse_hessian_times(gradient, pairs, initial)
-        change, length = f.problem.X @ direction, 1.0
-        if not pairs:  # With no curvature seen yet, that along the line sets the scale.
+        if pairs:
+            moved = f.search_from_one(direction, fraction=1e-4)
+        else:  # With no curvature seen yet, that along the line sets the scale.
+            change = f.problem.X @ direction
             bend = np.vdot(change, f.problem.loss.hessian(f.z, f.problem.y)(change))
             bend += np.vdot(direction, f.ridge * direction)
             length = -float(np.vdot(gradient, direction)) / bend if bend > 0 else 1.0
-        moved = f.search(direction, change, length, fraction=1e-4)
+            moved = f.search(direction, change, length, fraction=1e-4)
         yield f.answer()
         s, t = f.w - w, f.gradient - gradient
         if (product := float(np.vdot(s, t))) > 0:

@@ -3,19 +3,20 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+T = TypeVar("T")
 
-def in_parts(function: Callable[[int, int], None], count: int) -> None:
-    """Call `function(start, stop)` on ranges that cover `count` items. It must release the GIL."""
+
+def in_parts(function: Callable[[int, int], T], count: int) -> list[T]:
+    """`function(start, stop)` of ranges that cover `count` items. It must release the GIL."""
     threads = min((library.num_threads for library in _blas_libraries()), default=1)
     edges = [count * part // threads for part in range(threads + 1)]
     with ThreadPoolExecutor(threads) as pool:
         others = pool.map(function, edges[1:-1], edges[2:])
-        function(edges[0], edges[1])
-        list(others)
+        return [function(edges[0], edges[1]), *others]
 
 
 @cache
