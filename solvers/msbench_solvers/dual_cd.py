@@ -16,9 +16,9 @@ from msbench_problems.arrays import Array
 from msbench_problems.losses import PiecewiseQuadratic
 from msbench_problems.multiclass import SumHinge
 from msbench_solvers._dual import require_plain_ridge, sum_hinge_sweeps
-from msbench_solvers.kernels import products
 from msbench_solvers.kernels.centring import centred
 from msbench_solvers.kernels.lines import Lines, rows
+from msbench_solvers.kernels.products import squared_norm
 from msbench_solvers.kernels.shuffle import seed_from, shuffle
 
 #: How many visits ahead a row is prefetched.
@@ -36,12 +36,13 @@ class _Dual(Struct):
     X: Lines
     loss: PiecewiseQuadratic
     lam: float
-    #: A row for each sample, so that one cache line serves a visit: u, y, the step size, and
-    #: how firmly a bound held u at the last visit.
+    #: A row for each sample, so that one cache line serves a visit: u, y, the step size (0 until it
+    #: is first needed), and how firmly a bound held u at the last visit.
     samples: Array
     w: Array
     #: The value in the intercept's column, or 0 if there is none.
     unit: float
+    relaxation: float
 
 
 @solver(layout="rows")
@@ -60,12 +61,10 @@ def dual_cd(
     problem, restore = centred(problem)
     X, unit = _with_balanced_intercept(problem.X) if problem.intercept else (problem.X, 0.0)
     n, lines = X.shape[0], rows(X)
-    samples, norms = np.zeros((n, 4)), np.empty(n)
-    products.squared_norms(lines, norms)
+    samples = np.zeros((n, 4))
     samples[:, 1] = problem.y
     relaxation = _RELAXATION if order == "shuffled" else 1.0
-    samples[:, 2] = relaxation / np.maximum(norms / problem.lam + loss.softness(), 1e-200)
-    dual = _Dual(lines, loss, problem.lam, samples, np.zeros(X.shape[1]), unit)
+    dual = _Dual(lines, loss, problem.lam, samples, np.zeros(X.shape[1]), unit, relaxation)
 
     queue, state = np.arange(n, dtype=np.uint32), seed_from(rng)
     sign, switches = loss.dual_signs(problem.y), (order == "shuffled", shrinking)
@@ -150,6 +149,9 @@ def _sweep(dual: _Dual, order: Array, active: int, threshold: float) -> tuple[in
         order[place], order[kept] = order[kept], i
         kept += 1
         violation = max(violation, -descent)
+        if samples[i, 2] == 0:  # Found now, while the row is in the cache.
+            bend = squared_norm(X, i) * inverse_lam + softness
+            samples[i, 2] = dual.relaxation / max(bend, 1e-200)
         step = samples[i, 2]
         new = u - step * slope
         new = min(max(new - min(max(new, -step * kink), step * kink), low), high)

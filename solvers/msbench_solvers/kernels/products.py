@@ -7,12 +7,17 @@ from msbench_solvers.kernels.lines import Lines
 
 
 @kernel
+def squared_norm(lines: Lines, j: int) -> float:
+    total = 0.0
+    for k in range(lines.size(j)):
+        total += lines.value(j, k) ** 2
+    return total
+
+
+@kernel
 def squared_norms(lines: Lines, out: Array) -> None:
     for j in range(len(out)):
-        total = 0.0
-        for k in range(lines.size(j)):
-            total += lines.value(j, k) ** 2
-        out[j] = total
+        out[j] = squared_norm(lines, j)
 
 
 @kernel
