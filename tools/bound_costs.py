@@ -1,6 +1,7 @@
-"""What a certified bound costs on the workloads of the study `speed`, in solves of ours."""
+"""What a certified bound costs on the workloads of the study `speed`, in our fastest solves."""
 
 import time
+from collections import defaultdict
 from contextlib import ExitStack
 from statistics import median
 
@@ -29,15 +30,17 @@ class Stopwatch(Threads):
 
 
 if __name__ == "__main__":
-    costs = {}
+    bounds, solves = defaultdict(list), defaultdict(list)
     with ExitStack() as cleanup:
         watch = Stopwatch(cleanup, 1)
         runner = Runner(watch)
         for trial in make_plan(experiment.read(["experiment=speed"], {})).trials().values():
             if trial.solver.name not in PEERS:
-                solve = runner.run(trial).final.time
+                workload = trial.label.partition(" solver=")[0]
+                solves[workload, trial.solver.name].append(runner.run(trial).final.time)
                 if watch.seconds:
-                    costs.setdefault(trial.label, []).append(watch.seconds / solve)
+                    bounds[workload].append(watch.seconds)
     # The median over seeds leaves out the first, which pays for loading the kernels.
-    for label, ratios in costs.items():
-        print(f"{median(ratios):5.1f}  {label}")
+    for workload, seconds in bounds.items():
+        fastest = min(median(times) for (own, _), times in solves.items() if own == workload)
+        print(f"{median(seconds) / fastest:5.1f}  {workload}")

@@ -1,5 +1,6 @@
 """Share a pass among as many threads as BLAS may use, which is the trial's `threads`."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -14,9 +15,14 @@ def in_parts(function: Callable[[int, int], T], count: int) -> list[T]:
     """`function(start, stop)` of ranges that cover `count` items. It must release the GIL."""
     threads = min((library.num_threads for library in _blas_libraries()), default=1)
     edges = [count * part // threads for part in range(threads + 1)]
-    with ThreadPoolExecutor(threads) as pool:
-        others = pool.map(function, edges[1:-1], edges[2:])
-        return [function(edges[0], edges[1]), *others]
+    others = _pool(threads, os.getpid()).map(function, edges[1:-1], edges[2:])
+    return [function(edges[0], edges[1]), *others]
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, since a new thread can cost more than a pass. A forked process needs its own."""
+    return ThreadPoolExecutor(threads)
 
 
 @cache
