@@ -15,6 +15,7 @@ def in_parts(function: Callable[[int, int], T], count: int) -> list[T]:
     """`function(start, stop)` of ranges that cover `count` items. It must release the GIL."""
     threads = min((library.num_threads for library in _blas_libraries()), default=1)
     edges = [count * part // threads for part in range(threads + 1)]
+    function(0, 0)  # Its kernels compile or load here, in one thread.
     others = _pool(threads, os.getpid()).map(function, edges[1:-1], edges[2:])
     return [function(edges[0], edges[1]), *others]
 
