@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from msbench.errors import Unsupported
 from msbench.plan.trials import Call
 from msbench.plugins.contract import metered, steps_of
@@ -22,6 +24,8 @@ class Run:
     view: Any
     steps: Generator[Any, None, None]
     clock: Clock
+    #: The bytes in the view's arrays.
+    size: int
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,9 @@ class Launcher:
     def run(self, seconds: float, setting: Any = None) -> Iterator[Run]:
         """`setting` is that of a black box."""
         plugin, secrets = self.plugins.resolve(self.solver), self.prepared.instance.secrets
-        view = copy.deepcopy(self.prepared.view_for(plugin))
+        copies: dict[int, Any] = {}
+        view = copy.deepcopy(self.prepared.view_for(plugin), copies)
+        size = sum(part.nbytes for part in copies.values() if isinstance(part, np.ndarray))
         if missing := set(plugin.knows) - secrets.keys():
             raise Unsupported(f"must be told {min(missing)}, which this problem does not tell")
         keywords = {name: secrets[name] for name in plugin.knows}
@@ -53,7 +59,7 @@ class Launcher:
         if hasattr(view, "meter"):
             steps = metered(steps)
         try:
-            yield Run(view, steps, Clock(self.watch, seconds))
+            yield Run(view, steps, Clock(self.watch, seconds), size)
         finally:
             # A generator's clean-up is off the run's clock, but has a limit too.
             with Clock(self.watch, seconds).running():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from msbench.config.settings import Stop
-from msbench.trial import memory, restarts
+from msbench.trial import memory, replay, restarts
 from msbench.trial.judge import Bound, Judge
 from msbench.trial.outcome import Checkpoint, Outcome, Status
 from msbench.trial.run import Launcher, Run
@@ -31,14 +31,18 @@ class Timing:
 
     def measure(self) -> Status:
         if not self.launcher.restart:
-            return self._stepwise()
+            status, needs_replay = self._stepwise()
+            if needs_replay:
+                self._replay()
+            return status
         self.launcher.watch.forget()
         status, self.outcome.trace = restarts.search(
             self.launcher.restart, self.stop, self._attempt, self._secure
         )
         return status
 
-    def _stepwise(self) -> Status:
+    def _stepwise(self) -> tuple[Status, bool]:
+        """How the scored run ends, and whether it must be timed again."""
         outcome = self.outcome
         for _ in range(_TRIES):
             outcome.trace.clear()
@@ -56,7 +60,16 @@ class Timing:
         if status != "diverged":
             # A step that the budget cut short has spent queries since the last answer.
             outcome.trace[-1] = _extended(outcome.trace[-1], judge.meter() | _seen(observer, run))
-        return status
+        return status, status in ("solved", "finished") and replay.is_needed(run, outcome.trace)
+
+    def _replay(self) -> None:
+        outcome, scored = self.outcome, self.outcome.trace[-1]
+        with self._timed() as (run, judge):
+            outcome.trace = replay.retimed(outcome.trace, run, judge)
+        if outcome.time is not None and outcome.cpu_time is not None:
+            # What the solver spent after its last answer stays.
+            outcome.time += outcome.trace[-1].time - scored.time
+            outcome.cpu_time += outcome.trace[-1].cpu_time - scored.cpu_time
 
     def _attempt(self, setting: Any) -> tuple[Checkpoint, Status | None]:
         for _ in range(_TRIES):
