@@ -33,6 +33,21 @@ ISTA = """
 """
 
 
+class Distance(msbench.ConvexScorer):
+    """1 + |w|, whose error is |w|."""
+
+    shape = (1,)
+
+    def objective(self, w):
+        return 1 + abs(w[0])
+
+    def lower_bound(self, answer):
+        return 1.0
+
+    def null_objective(self):
+        return 2.0
+
+
 def public(name):
     if not (DATA / name).exists():
         pytest.skip(f"{name} is not in MSBENCH_TEST_DATA")

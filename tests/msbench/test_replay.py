@@ -9,7 +9,8 @@ import pytest
 import scipy.sparse as sp
 
 import msbench
-from msbench import ConvexScorer, Instance, problem, solver
+from msbench import Instance, problem, solver
+from support import Distance
 
 STEPS, PAUSE = 200, 0.7
 LARGE = np.ones((1000, 100))
@@ -24,21 +25,14 @@ def logged_runs():
     return [line.split() for line in Path("log").read_text().split("\n")[1:]]
 
 
+class Logged(Distance):
+    def objective(self, w):
+        log("score ")
+        return super().objective(w)
+
+
 def sweep(view, last_run, *arguments):
     """A trial whose third run, after the warm-up and the scored one, is `last_run`."""
-
-    class Logged(ConvexScorer):
-        shape = (1,)
-
-        def objective(self, w):
-            log("score ")
-            return 1 + abs(w[0])
-
-        def lower_bound(self, answer):
-            return 1.0
-
-        def null_objective(self):
-            return 2.0
 
     @problem
     def logged():

@@ -8,26 +8,11 @@ import numpy as np
 import pytest
 
 import msbench
-from msbench import Answer, ConvexScorer, Instance, problem, solver
+from msbench import Answer, Instance, problem, solver
 from msbench.trial.judge import BadAnswer, relative_error
 from msbench_problems import Composite
 from msbench_solvers.working_set import working_set
-from support import ISTA, SMALL, inline, write
-
-
-class Distance(ConvexScorer):
-    """1 + |w|, whose error is |w|."""
-
-    shape = (1,)
-
-    def objective(self, w):
-        return 1 + abs(w[0])
-
-    def lower_bound(self, answer):
-        return 1.0
-
-    def null_objective(self):
-        return 2.0
+from support import ISTA, SMALL, Distance, inline, write
 
 
 @problem
