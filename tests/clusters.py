@@ -18,7 +18,7 @@ GATED = """
     import os, time
     from pathlib import Path
     from msbench import solver
-    from msbench_solvers.fista import fista
+    from msbench_solvers.proximal.fista import fista
 
     @solver
     def gated(problem, hold: bool = False, folder: str = ""):

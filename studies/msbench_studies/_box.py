@@ -13,7 +13,7 @@ from msbench_problems.arrays import Array
 from msbench_problems.losses import PiecewiseQuadratic
 from msbench_problems.penalties import L2
 from msbench_problems.views import LinearSystem
-from msbench_solvers.dual_cd import dual_cd
+from msbench_solvers.coordinate.dual_cd import dual_cd
 from msbench_solvers.gradient.newton import newton
 
 _MAX_VARIABLES = 5000

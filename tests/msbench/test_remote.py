@@ -193,7 +193,7 @@ def test_an_instance_and_its_bound_are_made_once_though_two_workers_share_it():
         from msbench import data, problem, solver
         from msbench_problems import Dataset
         from msbench_problems.formulations.lasso import lasso
-        from msbench_solvers.fista import fista
+        from msbench_solvers.proximal.fista import fista
 
         def log(word):
             with open("calls", "a") as file:

@@ -119,7 +119,7 @@ def test_first_calls_and_late_compilation_are_on_no_clock():
         import time
         import numba
         from msbench import solver
-        from msbench_solvers.fista import fista
+        from msbench_solvers.proximal.fista import fista
 
         called = []
 
@@ -254,7 +254,7 @@ def test_leftovers_of_a_solver_cost_no_other_result():
         """
         import os, threading, time
         from msbench import solver
-        from msbench_solvers.working_set import working_set
+        from msbench_solvers.coordinate.working_set import working_set
 
         @solver(restart="tol")
         def dies_between_decades(problem, tol=1.0):

@@ -11,7 +11,7 @@ import msbench
 from msbench import Answer, Instance, problem, solver
 from msbench.trial.judge import BadAnswer, relative_error
 from msbench_problems import Composite
-from msbench_solvers.working_set import working_set
+from msbench_solvers.coordinate.working_set import working_set
 from support import ISTA, SMALL, Distance, inline, write
 
 

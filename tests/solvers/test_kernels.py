@@ -9,14 +9,14 @@ from threadpoolctl import threadpool_limits
 from msbench_problems import Dataset
 from msbench_problems.formulations.lasso import lasso
 from msbench_problems.losses import Logistic
-from msbench_solvers.cd import cd
+from msbench_solvers.coordinate.cd import cd
+from msbench_solvers.coordinate.working_set import working_set
 from msbench_solvers.kernels import products, quadratic
 from msbench_solvers.kernels.fused import fusing_pays, look_ahead
 from msbench_solvers.kernels.lines import columns, rows
 from msbench_solvers.kernels.screening import Screen
 from msbench_solvers.kernels.shuffle import seed_from, shuffle
 from msbench_solvers.kernels.sketch import Sketch
-from msbench_solvers.working_set import working_set
 from support import inline, on_arrays
 
 

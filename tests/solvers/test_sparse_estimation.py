@@ -16,7 +16,7 @@ from msbench_solvers.greedy._fit import Factorisation
 from msbench_solvers.greedy.fully_corrective import fully_corrective
 from msbench_solvers.greedy.pursuit import foba, omp
 from msbench_solvers.greedy.q_aggregation import greedy_q
-from msbench_solvers.multistage import multistage
+from msbench_solvers.relaxation.multistage import multistage
 from support import inline, on_arrays, public, write
 
 PENALTIES = "problem.penalty=capped_l1,mcp,scad,log,lp,smoothed_lp"

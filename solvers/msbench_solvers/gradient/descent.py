@@ -8,7 +8,7 @@ from msbench import solver
 from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_solvers.gradient._smooth import Smooth
-from msbench_solvers.proximal_gradient import Rule
+from msbench_solvers.proximal.proximal_gradient import Rule
 
 
 @solver

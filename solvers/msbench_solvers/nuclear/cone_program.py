@@ -7,7 +7,7 @@ import numpy as np
 from msbench import Answer, solver
 from msbench_problems import Composite
 from msbench_solvers.nuclear._reduced import Reduced
-from msbench_solvers.peers._shared import needs
+from msbench_solvers.peers.wrapping import needs
 
 
 @solver(restart="max_iter")

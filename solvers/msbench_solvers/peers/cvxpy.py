@@ -10,7 +10,7 @@ import numpy as np
 from msbench import Answer, Unsupported, solver
 from msbench_problems import Composite, losses, multiclass, penalties
 from msbench_problems.views import ConstrainedSquares, Decomposition, LinearSystem, NormRegression
-from msbench_solvers.peers._shared import needs
+from msbench_solvers.peers.wrapping import needs
 
 View = Composite | LinearSystem | Decomposition | NormRegression | ConstrainedSquares
 #: The objective, the constraints, and how to read the dual point after solving.

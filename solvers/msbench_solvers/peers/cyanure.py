@@ -13,7 +13,7 @@ from msbench_problems.arrays import Array
 from msbench_problems.losses import Logistic, Squared, SquaredHinge
 from msbench_problems.multiclass import Softmax
 from msbench_problems.penalties import L1, L2, GroupL1
-from msbench_solvers.peers import _shared
+from msbench_solvers.peers import wrapping
 
 #: It has no hinge: asked for one, it fits least squares.
 _LOSSES = {
@@ -31,13 +31,13 @@ def cyanure(problem: Composite, method: str = "auto", tol: float = 1e-4) -> Arra
     loss, penalty = _LOSSES.get(type(problem.loss)), _PENALTIES.get(type(problem.penalty))
     is_softmax = isinstance(problem.loss, Softmax)
     if not loss or not penalty or (penalty == "l1l2" and not is_softmax):
-        raise _shared.no_estimator(problem)
+        raise wrapping.no_estimator(problem)
     if is_softmax and problem.y.shape[1] == 2:
         raise Unsupported("fits one vector to two classes, not two")
     if not (problem.X.data if sp.issparse(problem.X) else problem.X).any():
         raise Unsupported("can hang on features that are all zero")
-    _shared.require_plain_penalty(problem)
-    with _shared.needs("cyanure"):
+    wrapping.require_plain_penalty(problem)
+    with wrapping.needs("cyanure"):
         from cyanure import estimators
 
     # Its squared hinge carries a half.
@@ -56,6 +56,6 @@ def cyanure(problem: Composite, method: str = "auto", tol: float = 1e-4) -> Arra
     logging.getLogger("cyanure").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         estimator.fit(
-            _shared.features(problem), problem.y.argmax(axis=1) if is_softmax else problem.y
+            wrapping.features(problem), problem.y.argmax(axis=1) if is_softmax else problem.y
         )
     return np.reshape(estimator.coef_, problem.shape)

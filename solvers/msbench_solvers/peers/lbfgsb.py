@@ -7,14 +7,14 @@ from msbench import solver
 from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_problems.penalties import L1, L2
-from msbench_solvers.peers import _shared
+from msbench_solvers.peers import wrapping
 
 
 @solver(restart="max_iter", layout="rows")
 def lbfgsb(problem: Composite, max_iter: int = 100) -> Array:
     """SciPy's L-BFGS-B, for any smooth loss. L1 is linear in w's positive and negative parts."""
     if not isinstance(problem.penalty, (L1, L2)):
-        raise _shared.no_estimator(problem)
+        raise wrapping.no_estimator(problem)
     problem.require_gradient()
     split = isinstance(problem.penalty, L1)
     strength = (np.ones(problem.shape).T * problem.lam * problem.penalty.weights).T.ravel()
@@ -30,7 +30,7 @@ def lbfgsb(problem: Composite, max_iter: int = 100) -> Array:
             return value + np.tile(strength, 2) @ x, np.append(strength + slope, strength - slope)
         return value + strength @ x**2 / 2, slope + strength * x
 
-    options = {"maxiter": max_iter, "maxfun": _shared.UNLIMITED, "ftol": 0, "gtol": 0}
+    options = {"maxiter": max_iter, "maxfun": wrapping.UNLIMITED, "ftol": 0, "gtol": 0}
     start, bounds = (
         np.zeros((1 + split) * len(strength)),
         scipy.optimize.Bounds(0) if split else None,

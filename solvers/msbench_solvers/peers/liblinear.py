@@ -10,15 +10,15 @@ from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_problems.losses import Hinge, Insensitive, Logistic, SquaredHinge, SquaredInsensitive
 from msbench_problems.penalties import L1, L2
-from msbench_solvers.peers import _shared
+from msbench_solvers.peers import wrapping
 
 
 @solver(restart="tol", layout="rows")
 def liblinear(problem: Composite, rng: np.random.Generator, tol: float = 1e-4) -> Array:
     """LIBLINEAR: logistic, SVM and SVR. Its dual solvers stop after 300 sweeps at any `tol`."""
     kind, C, epsilon = _model(problem)
-    _shared.require_plain_penalty(problem)
-    with _shared.needs("liblinear-official"):
+    wrapping.require_plain_penalty(problem)
+    with wrapping.needs("liblinear-official"):
         from liblinear import liblinearutil
 
     ctypes.CDLL(None).srand(int(rng.integers(2**31)))  # It shuffles with C's generator.
@@ -44,4 +44,4 @@ def _model(problem: Composite) -> tuple[int, float, float]:
             return 13, C, epsilon
         case SquaredInsensitive(C=C, epsilon=epsilon), L2():
             return 11, C, epsilon
-    raise _shared.no_estimator(problem)
+    raise wrapping.no_estimator(problem)

@@ -10,7 +10,7 @@ from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_problems.losses import Hinge, Insensitive
 from msbench_problems.penalties import L2
-from msbench_solvers.peers import _shared
+from msbench_solvers.peers import wrapping
 
 
 @solver(restart="tol", layout="rows")
@@ -23,14 +23,14 @@ def rehline(problem: Composite, tol: float = 1e-4) -> Array:
         case Insensitive(C=C, epsilon=epsilon), L2():
             U, V = np.array([ones, -ones]), np.array([-y, y]) - epsilon
         case _:
-            raise _shared.no_estimator(problem)
-    _shared.require_plain_penalty(problem)
+            raise wrapping.no_estimator(problem)
+    wrapping.require_plain_penalty(problem)
     if (
         sp.issparse(problem.X)
         and problem.X.shape[0] * problem.X.shape[1] > 20 * problem.X.nnz + 10**4
     ):
         raise Unsupported("takes dense data, and this is over 95% zeros")
-    with _shared.needs("rehline"):
+    with wrapping.needs("rehline"):
         from rehline import ReHLine_solver
 
     X, scale = problem.X.toarray() if sp.issparse(problem.X) else problem.X, C / problem.lam

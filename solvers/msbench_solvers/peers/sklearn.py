@@ -18,7 +18,7 @@ from msbench_problems.losses import (
 )
 from msbench_problems.multiclass import Softmax
 from msbench_problems.penalties import L1, L2
-from msbench_solvers.peers._shared import (
+from msbench_solvers.peers.wrapping import (
     UNLIMITED,
     coefficients,
     features,

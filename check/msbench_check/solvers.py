@@ -7,7 +7,7 @@ from typing import Any
 
 import msbench
 from msbench import Finding
-from msbench_problems.conformance import _cases, _diagnosis
+from msbench_check import _cases, _diagnosis
 
 _STEPS, _TARGET = 3000, 1e-5
 #: A method that misses the target must still have cut its error to this share, in the last nine

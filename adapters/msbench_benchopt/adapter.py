@@ -14,7 +14,7 @@ from msbench_problems import Composite
 from msbench_problems.concave import MCP
 from msbench_problems.losses import Hinge, Logistic, Squared
 from msbench_problems.penalties import L1, L2
-from msbench_solvers.peers import _shared
+from msbench_solvers.peers import wrapping
 
 _RESTARTS: dict[str, Literal["tol", "max_iter"] | None] = {
     "iteration": "max_iter",
@@ -97,7 +97,7 @@ def _solve(cls: Any, strategy: str, problem: Composite, given: dict[str, Any], s
 def _objective(problem: Composite, wanted: set[str]) -> dict[str, Any]:
     """The arguments of `set_objective`, whose names say which benchmark the file is from."""
     problem.require_one_target()
-    _shared.require_equal_weights(problem)
+    wrapping.require_equal_weights(problem)
     match problem.loss, problem.penalty:
         case Squared(), L1():
             extra = {"lmbd": problem.lam, "fit_intercept": problem.intercept}
@@ -108,9 +108,9 @@ def _objective(problem: Composite, wanted: set[str]) -> dict[str, Any]:
         case Squared(), MCP(gamma=gamma):
             extra = {"lmbd": problem.lam / len(problem.y), "gamma": gamma}  # Its loss is a mean.
         case _:
-            raise _shared.no_estimator(problem)
+            raise wrapping.no_estimator(problem)
     if wanted != {"X", "y", *extra}:
         raise Unsupported(f"its set_objective takes {sorted(wanted)}, which is another benchmark's")
     if "fit_intercept" not in extra:
-        _shared.refuse_intercept(problem)
-    return {"X": _shared.features(problem), "y": problem.y} | extra
+        wrapping.refuse_intercept(problem)
+    return {"X": wrapping.features(problem), "y": problem.y} | extra

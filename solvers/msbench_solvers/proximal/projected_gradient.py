@@ -9,7 +9,7 @@ from msbench_problems import Composite, arrays
 from msbench_problems.losses import PiecewiseQuadratic
 from msbench_problems.penalties import Nuclear
 from msbench_problems.views import LinearSystem
-from msbench_solvers._dual import require_plain_ridge
+from msbench_solvers.coordinate._dual import require_plain_ridge
 from msbench_solvers.nuclear._reduced import Reduced
 
 

@@ -14,9 +14,9 @@ import numpy as np
 
 import msbench
 from msbench import Answer, ConvexScorer, Finding, InputError, Instance, Unsupported, choice
+from msbench_check import _cases
 from msbench_problems import Composite
 from msbench_problems.arrays import Array
-from msbench_problems.conformance import _cases
 from msbench_problems.dataset import Dataset
 from msbench_problems.formulations.glm import glm
 from msbench_problems.formulations.sparse import nonconvex

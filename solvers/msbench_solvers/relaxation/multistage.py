@@ -18,7 +18,7 @@ from msbench_problems import Composite, Separable, arrays
 from msbench_problems.arrays import Array
 from msbench_problems.null_model import gradient_scale
 from msbench_problems.penalties import L1, L2
-from msbench_solvers.working_set import working_set
+from msbench_solvers.coordinate.working_set import working_set
 
 #: Stands for an infinite weight, whose product with zero would be NaN.
 _HUGE = 1e100

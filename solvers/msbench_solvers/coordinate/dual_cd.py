@@ -15,7 +15,7 @@ from msbench_problems import Composite, arrays
 from msbench_problems.arrays import Array
 from msbench_problems.losses import PiecewiseQuadratic
 from msbench_problems.multiclass import SumHinge
-from msbench_solvers._dual import require_plain_ridge, sum_hinge_sweeps
+from msbench_solvers.coordinate._dual import require_plain_ridge, sum_hinge_sweeps
 from msbench_solvers.kernels.centring import centred
 from msbench_solvers.kernels.lines import Lines, rows
 from msbench_solvers.kernels.products import squared_norm

@@ -12,7 +12,7 @@ from msbench_problems.arrays import Array
 from msbench_problems.null_model import null_gradient, null_model
 from msbench_problems.penalties import L1, GroupL1
 from msbench_solvers.kernels.centring import centred
-from msbench_solvers.proximal_gradient import Descent
+from msbench_solvers.proximal.proximal_gradient import Descent
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 

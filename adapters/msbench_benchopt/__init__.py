@@ -1,0 +1,1 @@
+"""The adapter that runs the solver files of benchopt as they are."""

@@ -1,0 +1,1 @@
+"""The conformance suite, which `msbench check` runs on a plugin."""

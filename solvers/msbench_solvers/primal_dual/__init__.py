@@ -1,0 +1,1 @@
+"""Methods that move a primal and a dual point together."""

@@ -1,0 +1,1 @@
+"""Methods that alternate a gradient step with a proximal map or a projection."""

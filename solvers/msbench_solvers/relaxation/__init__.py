@@ -1,0 +1,1 @@
+"""Methods that solve a nonconvex problem as a sequence of convex ones."""
