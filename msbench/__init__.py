@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from msbench.errors import BudgetSpent as BudgetSpent
     from msbench.errors import InputError as InputError
     from msbench.errors import Unsupported as Unsupported
+    from msbench.model.record import TrialRecord as TrialRecord
+    from msbench.model.status import Status as Status
     from msbench.plugins.chosen import Chosen as Chosen
     from msbench.plugins.chosen import choice as choice
     from msbench.plugins.contract import Answer as Answer
@@ -27,9 +29,11 @@ if TYPE_CHECKING:
     from msbench.plugins.declare import observer as observer
     from msbench.plugins.declare import plugin as plugin
     from msbench.plugins.declare import problem as problem
+    from msbench.plugins.declare import ranking as ranking
     from msbench.plugins.declare import solver as solver
     from msbench.plugins.declare import study as study
     from msbench.plugins.parameters import Sweep as Sweep
+    from msbench.plugins.ranking import Ranking as Ranking
     from msbench.store.results import Results as Results
 
 # Names load on first use, so that `msbench --help` imports no numerical library.
@@ -38,10 +42,13 @@ _MODULES = {
     "analysis.rates": ["rates"],
     "api": ["charts", "check", "load", "report", "run"],
     "errors": ["BudgetSpent", "InputError", "Unsupported"],
+    "model.record": ["TrialRecord"],
+    "model.status": ["Status"],
     "plugins.chosen": ["Chosen", "choice"],
     "plugins.contract": ["Answer", "ConvexScorer", "Finding", "Instance", "Scorer"],
-    "plugins.declare": ["data", "observer", "plugin", "problem", "solver", "study"],
+    "plugins.declare": ["data", "observer", "plugin", "problem", "ranking", "solver", "study"],
     "plugins.parameters": ["Sweep"],
+    "plugins.ranking": ["Ranking"],
     "store.results": ["Results"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -17,7 +17,7 @@ class BudgetSpent(Exception):
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that does not exist, with the nearest one that does."""
+    """Make the error for a name that does not exist, with the nearest one that does."""
     names = sorted(set(known))
     # A shared prefix such as `solver.` would make every name look close.
     by_ending = {candidate.rpartition(".")[2].lower(): candidate for candidate in names}

@@ -4,6 +4,7 @@ A loss or a penalty is checked inside a general problem, and a data source for i
 """
 
 import inspect
+import math
 import pickle
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import msbench
-from msbench import Answer, ConvexScorer, Finding, InputError, Instance, Unsupported, choice
+from msbench import Answer, ConvexScorer, Finding, InputError, Instance, Status, Unsupported, choice
 from msbench_check import _cases
 from msbench_problems import Composite
 from msbench_problems.arrays import Array
@@ -64,7 +65,8 @@ def _call(subject: Any, *inputs: Any) -> Any:
 
 def _instance(subject: Any, data: Dataset) -> tuple[Instance, dict[str, Any]]:
     if subject.kind == "problem":
-        return _call(subject, *[data] * subject.takes_input), {"problem": subject.name}
+        inputs = [data] if subject.takes_input else []
+        return _call(subject, *inputs), {"problem": subject.name}
     general = glm if getattr(subject.function, "convex", True) else nonconvex
     part: dict[str, Any] = {subject.kind: choice(subject.function)}
     return general(data, **part), {
@@ -141,14 +143,15 @@ def _solved(config: dict[str, Any]) -> str:
     """Near the optimum, a slightly wrong bound shows as an error, or as a gap that stays."""
     with tempfile.TemporaryDirectory() as out:
         try:
-            rows = msbench.run("stop.time=5", "stop.steps=20000", out=out, **config).rows()
+            trials = msbench.run("stop.time=5", "stop.steps=20000", out=out, **config).records
         except InputError as error:
             return str(error)
-    for row in rows:
-        if row["status"] in ("error", "crashed"):
-            return f"{row['solver']}: {row['message']}"
-    has_target = any(row["error"] is not None and row["rank"] == "time" for row in rows)
-    if has_target and all(row["status"] != "solved" for row in rows):
-        best = min(row["error"] for row in rows if row["error"] is not None)
+    for trial in trials:
+        if trial.status in (Status.ERROR, Status.CRASHED):
+            return f"{trial.solver}: {trial.message}"
+    timed = [trial for trial in trials if trial.configuration.conditions.ranking.name == "time"]
+    errors = [trial.final.error for trial in timed if not math.isnan(trial.final.error)]
+    if errors and all(trial.status is not Status.SOLVED for trial in trials):
+        best = min(errors)
         return f"the least error is {best:.2g}. Is the lower bound tight at the optimum?"
     return ""

@@ -2,11 +2,12 @@
 
 import math
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import msbench
-from msbench import Finding
+from msbench import Finding, Status, TrialRecord
 from msbench_check import _cases, _diagnosis
 
 _STEPS, _TARGET = 3000, 1e-5
@@ -26,29 +27,26 @@ def solvers(subject: Any, plugins: list[Any]) -> Iterator[Finding]:
             "observer": "diagnosis",
         }
         results = msbench.run(blocks=_blocks(), out=out, **given)
-        rows = [row for row in results.rows() if row["status"] != "unsupported"]
-        traces = results.trace_rows([row["trial"] for row in rows])
-    if not rows:
+        trials = [trial for trial in results.records if trial.status is not Status.UNSUPPORTED]
+        traces = results.read_traces(trials)
+    if not trials:
         yield Finding(subject.name, "accepts a problem", "it declined every problem of the suite")
 
-    faults: dict[str, list[str]] = {}
-    for row in (row for row in rows if row["stop.steps"] == _STEPS):
-        case = row.get("data.case") or row["problem"]
-        check = f"survives {case}" if case in _cases.AWKWARD else f"solves {case}"
-        if fault := _fault(row, traces[row["trial"]], case):
-            faults.setdefault(check, []).append(fault + " (sparse)" * bool(row.get("data.sparse")))
-        faults.setdefault(check, [])
-    yield from (Finding(subject.name, check, "".join(found[:1])) for check, found in faults.items())
-
-    edited = next((row for row in rows if row.get("edited_input")), None)
-    fault = f"it changed its view of {edited['problem']} in place. Work on a copy" if edited else ""
-    yield Finding(subject.name, "leaves its input alone", fault)
-    ends: dict[str, set[Any]] = {}
-    for row in (row for row in rows if row["stop.steps"] != _STEPS and row["status"] != "timeout"):
-        ends.setdefault(row["label"].partition(" stop.")[0], set()).add(row["objective"])
-    differs = any(len(objectives) > 1 for objectives in ends.values())
-    fault = "two runs with one seed differ. Draw from a parameter named rng" if differs else ""
-    yield Finding(subject.name, "repeats under a seed", fault)
+    faults: dict[str, str] = {}
+    for trial in trials:
+        if trial.configuration.budget.steps == _STEPS:
+            parameters = trial.configuration.parameters
+            case = parameters.get("data.case", trial.problem)
+            check = f"survives {case}" if case in _cases.AWKWARD else f"solves {case}"
+            errors = {point.steps: point.error for point in traces[trial.number]}
+            least_error = min((point.error for point in traces[trial.number]), default=math.inf)
+            fault = _fault(trial, errors, least_error, case)
+            if fault and parameters.get("data.sparse"):
+                fault += " (sparse)"
+            faults[check] = faults.get(check) or fault
+    yield from (Finding(subject.name, check, fault) for check, fault in faults.items())
+    yield Finding(subject.name, "leaves its input alone", _edited_input(trials))
+    yield Finding(subject.name, "repeats under a seed", _unrepeatable(trials))
 
 
 def _blocks() -> list[dict[str, Any]]:
@@ -64,27 +62,46 @@ def _blocks() -> list[dict[str, Any]]:
     return blocks
 
 
-def _fault(row: dict[str, Any], trace: list[dict[str, Any]], case: str) -> str:
-    status = row["status"]
-    if status in ("error", "crashed", "out_of_memory", "diverged"):
-        hint = ". Is a step too long, or a zero norm divided by?" * (status == "diverged")
-        return f"{status}: {row['message']}{hint}"
-    if status == "timeout" and row["message"].startswith("killed"):
+def _edited_input(trials: list[TrialRecord]) -> str:
+    for trial in trials:
+        if trial.value("edited_input") == 1:
+            return f"it changed its view of {trial.problem} in place. Work on a copy"
+    return ""
+
+
+def _unrepeatable(trials: list[TrialRecord]) -> str:
+    objectives: dict[str, set[str]] = defaultdict(set)
+    for trial in trials:
+        if trial.configuration.budget.steps != _STEPS and trial.status is not Status.TIMEOUT:
+            objectives[trial.instance].add(repr(trial.final.objective))
+    if any(len(found) > 1 for found in objectives.values()):
+        return "two runs with one seed differ. Draw from a parameter named rng"
+    return ""
+
+
+def _fault(trial: TrialRecord, errors: dict[int, float], least_error: float, case: str) -> str:
+    """Say what is wrong with a trial, if anything. `errors` are those of its trace, by step."""
+    status, is_awkward = trial.status, case in _cases.AWKWARD
+    if status is Status.DIVERGED:
+        return f"{status}: {trial.message}. Is a step too long, or a zero norm divided by?"
+    if status.is_failure:
+        return f"{status}: {trial.message}"
+    if status is Status.TIMEOUT and trial.message.startswith("killed"):
         return "it ran past its time limit without yielding"
-    if status == "solved" or row["bound"] is None:  # Without a certificate, finite is enough.
+    if status is Status.SOLVED or trial.bound is None:  # Without a certificate, finite is enough.
         return ""
-    early = min((p["error"] for p in trace if p["steps"] <= row["steps"] / 10), default=math.nan)
-    late = min(point["error"] for point in trace)
-    if late < _PROGRESS * early and (late < 0.05 or case in _cases.AWKWARD):
+    early_errors = [error for step, error in errors.items() if step <= trial.final.steps / 10]
+    is_progressing = least_error < _PROGRESS * min(early_errors, default=math.nan)
+    if is_progressing and (least_error < 0.05 or is_awkward):
         return ""
-    if case in _cases.AWKWARD and row["objective"] <= _cases.AWKWARD[case][3] + 1e-3:
+    if is_awkward and trial.final.objective <= _cases.AWKWARD[case][3] + 1e-3:
         return ""
-    return f"its error stays at {late:.2g}. {_cause(row)}"
+    return f"its error stays at {least_error:.2g}. {_likely_cause(trial)}"
 
 
-def _cause(row: dict[str, Any]) -> str:
-    factor = row.get("implied_lam", math.nan)
-    if row.get("answer_norm") == 0:
+def _likely_cause(trial: TrialRecord) -> str:
+    factor = trial.value("implied_lam")
+    if trial.value("answer_norm") == 0:
         return "The answer is all zeros: does it yield or return the start?"
     if factor > 0 and abs(math.log(factor)) > 0.05:
         return (

@@ -20,10 +20,11 @@ stop:
   threads: 1  # Also written `threads`.
   spacing: 0.0625
 
-rank: null  # The problem's own rule.
+rank: null  # The problem's own ranking.
 margin: 1e-3
 
 rates: []
 study: null
 plugins: []
+rerun: false  # Measure again, though stored.
 out: results

@@ -3,14 +3,15 @@
 import math
 import traceback
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-Verdict = Literal["holds", "FAILS", "does not reproduce", "not run", "reported"]
+from msbench.model.study import ClaimRecord, PlotRecord, Points, StudyRecord, Verdict
+
 _RESAMPLES = 2000
 
 
@@ -23,7 +24,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, samples: ArrayLike, statistic: Callable[..., Any] = np.mean) -> "Estimate":
-        """A statistic of one value for each seed, with its 95% bootstrap interval."""
+        """Estimate a statistic of one value for each seed, with its 95% bootstrap interval."""
         values = np.asarray(samples, dtype=float)
         if len(values) < 2:
             return cls(float(statistic(values)) if len(values) else math.nan)
@@ -34,8 +35,11 @@ class Estimate(NamedTuple):
 
     @classmethod
     def ratio(cls, logs: ArrayLike) -> "Estimate":
-        """A geometric mean, from its logarithm for each seed. With few seeds the bootstrap alone
-        is too narrow, so the interval is widened to Student's where that is wider."""
+        """Estimate a geometric mean from its logarithm for each seed.
+
+        With few seeds the bootstrap alone is too narrow, so the interval is widened to Student's
+        where that is wider.
+        """
         logs = np.asarray(logs, dtype=float)
         value, low, high = cls.of(logs)
         if (n := len(logs)) > 1:
@@ -45,7 +49,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def rate(cls, successes: ArrayLike) -> "Estimate":
-        """A proportion with Wilson's 95% interval, which has width even at 0 and 1."""
+        """Estimate a proportion with Wilson's 95% interval, which has width even at 0 and 1."""
         values = np.asarray(successes, dtype=float)
         if not len(values):
             return cls(math.nan)
@@ -56,8 +60,10 @@ class Estimate(NamedTuple):
 
     @classmethod
     def slope(cls, x: ArrayLike, samples: ArrayLike) -> "Estimate":
-        """That of log(mean) against log(x). `samples` has a row for each seed, which is resampled
-        whole, and a column for each x."""
+        """Estimate the slope of log(mean) against log(x).
+
+        `samples` has a row for each seed, which is resampled whole, and a column for each x.
+        """
         logs, values = np.log(np.asarray(x, dtype=float)), np.asarray(samples, dtype=float)
         if len(logs) < 2 or not values.size:
             return cls(math.nan)
@@ -71,7 +77,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def extreme(cls, samples: ArrayLike, worst: Callable[..., Any] = np.max) -> "Estimate":
-        """The worst of some values, for a claim about all of them, with their range."""
+        """Take the worst of some values, for a claim about all of them, with their range."""
         values = np.asarray(samples, dtype=float)
         if not values.size:
             return cls(math.nan)
@@ -112,11 +118,19 @@ class Claim:
             return "holds"
         return "does not reproduce" if self.disputed else "FAILS"
 
-    def record(self) -> dict[str, Any]:
-        """As it is stored."""
+    def record(self) -> ClaimRecord:
+        """Give the claim as it is stored."""
         value, low, high = map(float, self.measured)
-        fields = {"measured": value, "interval": [low, high], "verdict": self.verdict}
-        return asdict(self) | {"low": float(self.low), "high": float(self.high)} | fields
+        return ClaimRecord(
+            text=str(self.text),
+            measured=value,
+            low=float(self.low),
+            high=float(self.high),
+            published=str(self.published),
+            disputed=bool(self.disputed),
+            interval=(low, high),
+            verdict=self.verdict,
+        )
 
 
 @dataclass(frozen=True)
@@ -134,26 +148,30 @@ class Plot:
     log_x: bool = False
     log_y: bool = False
 
-    def record(self) -> dict[str, Any]:
-        """As it is stored."""
-        return vars(self) | {
-            part: {
-                name: [[float(x), float(y)] for x, y in points] for name, points in lines.items()
-            }
-            for part, lines in (("series", self.series), ("theory", self.theory))
-        }
+    def record(self) -> PlotRecord:
+        """Give the plot as it is stored."""
+        series, theory = _as_points(self.series), _as_points(self.theory)
+        return PlotRecord(self.title, self.x, self.y, series, theory, self.log_x, self.log_y)
 
 
-def evaluate(study: Callable[[Any], Iterable[Claim | Plot]], results: Any) -> tuple[list, list]:
-    """The records of a study's claims and plots. An exception in it is a claim that fails."""
-    records: list[dict[str, Any]] = []
-    plots: list[dict[str, Any]] = []
+def _as_points(lines: Mapping[str, Iterable[tuple[float, float]]]) -> dict[str, Points]:
+    return {str(name): [(float(x), float(y)) for x, y in line] for name, line in lines.items()}
+
+
+def evaluate(
+    name: str, study: Callable[[Any], Iterable[Claim | Plot]], results: Any
+) -> StudyRecord:
+    """Run a study's function. An exception in it becomes a claim that fails."""
+    found = StudyRecord(name, [], [])
     try:
         for item in study(results):
-            (plots if isinstance(item, Plot) else records).append(item.record())
+            if isinstance(item, Plot):
+                found.plots.append(item.record())
+            else:
+                found.claims.append(item.record())
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[1:2]
         where = "".join(f" (line {frame.lineno})" for frame in place)
         text = f"the study raises no error, but: {type(error).__name__}: {error}{where}"
-        records.append(Claim(text, Estimate(1), high=0).record())
-    return records, plots
+        found.claims.append(Claim(text, Estimate(1), high=0).record())
+    return found

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from typing import Any
+
+from msbench.model.study import ClaimRecord
 
 
 def count(number: int, noun: str) -> str:
@@ -10,18 +11,18 @@ def count(number: int, noun: str) -> str:
 
 
 def digits(value: float) -> str:
-    """A ratio, to three digits."""
+    """Write a ratio to three digits."""
     if not math.isfinite(value):
         return "-"
-    return (
-        f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f}"
-        if value < 1e7
-        else f"{value:.1e}"
-    )
+    if value >= 1e7 or 0 < value < 0.01:
+        return f"{value:.1e}"
+    if value < 9.995:
+        return f"{value:.2f}"
+    return f"{value:.1f}" if value < 99.95 else f"{value:,.0f}"
 
 
 def duration(seconds: float) -> str:
-    """Three digits and a unit."""
+    """Write a time with three digits and a unit."""
     if not math.isfinite(seconds):
         return "miss"
     units = (("s", 1), ("ms", 1e-3), ("µs", 1e-6))
@@ -35,26 +36,23 @@ def number(value: float) -> str:
     return f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
-def measured(claim: dict[str, Any]) -> str:
-    low, high = claim["interval"]
-    return number(claim["measured"]) + (
-        "" if math.isnan(low) else f" [{number(low)}, {number(high)}]"
-    )
+def measured(claim: ClaimRecord) -> str:
+    """Write a claim's measured value, with its interval if it has one."""
+    low, high = claim.interval
+    interval = "" if math.isnan(low) else f" [{number(low)}, {number(high)}]"
+    return number(claim.measured) + interval
 
 
-def accepted(claim: dict[str, Any]) -> str:
-    low, high = claim["low"], claim["high"]
+def accepted(claim: ClaimRecord) -> str:
+    """Write a claim's accepted range."""
+    low, high = claim.low, claim.high
     if math.isfinite(low) and math.isfinite(high):
         return number(low) if low == high else f"{number(low)} to {number(high)}"
-    return (
-        f"≥ {number(low)}"
-        if math.isfinite(low)
-        else f"≤ {number(high)}"
-        if math.isfinite(high)
-        else "-"
-    )
+    if math.isfinite(low):
+        return f"≥ {number(low)}"
+    return f"≤ {number(high)}" if math.isfinite(high) else "-"
 
 
-def verdict_counts(claims: list[dict[str, Any]]) -> str:
-    counts = Counter(claim["verdict"] for claim in claims)
+def verdict_counts(claims: list[ClaimRecord]) -> str:
+    counts = Counter(claim.verdict for claim in claims)
     return ", ".join(f"{verdict}: {count}" for verdict, count in counts.items())

@@ -1,33 +1,36 @@
 """Compare two sweeps, trial by trial, for `msbench compare`."""
 
 import math
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy
 
-from msbench.analysis.ranking import rule_of
+from msbench.analysis import sides
+from msbench.analysis.lookup import Rankings
+from msbench.analysis.sides import Series
 from msbench.errors import InputError
-from msbench.store.results import Row
+from msbench.model.record import TrialRecord
+from msbench.model.status import Status
+from msbench.plugins.ranking import Ranking
 
 Kind = Literal[
-    "slower",
-    "faster",
-    "more steps",
-    "fewer steps",
-    "worse",
-    "better",
-    "no longer solved",
-    "now solved",
-]
-REGRESSIONS = ("slower", "more steps", "worse", "no longer solved")
+    "slower", "faster", "more steps", "fewer steps", "worse", "better",
+    "no longer solved", "now solved", "still failing", "missing",
+]  # fmt: skip
+_REGRESSIONS = ("slower", "more steps", "worse", "no longer solved", "still failing", "missing")
+#: For a column, the words for a rise and for a fall. Any other gets worse or better.
 _WORDS: dict[str, tuple[Kind, Kind]] = {
     "time": ("slower", "faster"),
+    "cpu_time": ("slower", "faster"),
     "steps": ("more steps", "fewer steps"),
 }
 _TRIM = 0.2
+#: One or two seeds can show a changed count of steps, but no change in a noisy number.
+_LEAST_SEEDS = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Change:
     kind: Kind
     detail: str
 
+    @property
+    def is_regression(self) -> bool:
+        return self.kind in _REGRESSIONS
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -43,6 +50,19 @@ class Comparison:
     compared: int
     #: What could not be compared, and why.
     remarks: list[str]
+
+
+class _Pair(NamedTuple):
+    old: TrialRecord
+    new: TrialRecord
+
+
+class _Match(NamedTuple):
+    """One configuration on both sides, paired by seed."""
+
+    label: str
+    ranking: Ranking
+    pairs: list[_Pair]
 
 
 @dataclass(frozen=True)
@@ -55,114 +75,151 @@ class _Test:
     least_effect: float
 
 
-def compare(old: list[Row], new: list[Row], least_effect: float, alpha: float) -> Comparison:
-    """Paired tests, corrected by Holm's method. A change must also exceed `least_effect`."""
-    before, after = _by_label(old), _by_label(new)
-    pairs = {
-        label: [(before[label][seed], rows[seed]) for seed in rows.keys() & before[label].keys()]
-        for label, rows in sorted(after.items())
-        if label in before and rows.keys() & before[label].keys()
-    }
-    if not pairs:
-        raise InputError("the two folders have no configuration and seed in common.")
-    changes = [change for label, both in pairs.items() for change in _endings(label, both)]
-    tests = [test for label, both in pairs.items() for test in _tests(label, both, least_effect)]
-    for test in _significant(tests, alpha):
-        if abs(test.log_ratio) > math.log1p(test.least_effect):
-            kind = _WORDS.get(test.column, ("worse", "better"))[test.log_ratio < 0]
-            detail = f"{test.column} × {math.exp(test.log_ratio):.2f} over {test.seeds} seeds"
-            changes.append(Change(test.label, kind, detail))
+def compare(
+    old: list[TrialRecord],
+    new: list[TrialRecord],
+    rankings: Rankings,
+    least_effect: float,
+    alpha: float,
+) -> Comparison:
+    """Run paired tests, corrected by Holm's method. A change must also exceed `least_effect`."""
+    before, after = sides.side_of(old), sides.side_of(new)
+    matches: dict[Series, _Match] = {}
+    paired_before = set()
+    for series, earlier in sides.matched(before, after).items():
+        if seeds := sorted(series.trials.keys() & earlier.trials.keys()):
+            pairs = [_Pair(earlier.trials[seed], series.trials[seed]) for seed in seeds]
+            ranking = rankings.get(series.any_trial.configuration.conditions.ranking)
+            matches[series] = _Match(series.label.overrides, ranking, pairs)
+            paired_before.add(earlier)
+    only_before = [series for series in before.series if series not in paired_before]
+    only_after = [series for series in after.series if series not in matches]
+    remarks = list(_changed_data(only_before, only_after))
+    if not matches:
+        causes = ["the two folders have no configuration and seed in common", *remarks[:3]]
+        raise InputError("; ".join(causes) + ".")
 
+    comparable = []
+    for match in matches.values():
+        ranges = ((sides.certified_range(a), sides.certified_range(b)) for a, b in match.pairs)
+        if any(sides.are_disjoint(*both) for both in ranges):
+            remarks.append(sides.changed_problem(match.label))
+        else:
+            comparable.append(match)
+    if not comparable:
+        raise InputError("nothing can be compared: " + "; ".join(remarks[-3:]) + ".")
+
+    changes = [change for match in comparable for change in _changed_endings(match)]
+    changes += _missing(only_before, after.series)
+    tests = [test for match in comparable for test in _tests(match, least_effect)]
+    changes += _significant_changes(tests, alpha)
     counts = {
-        "are only in OLD": len(before.keys() - pairs.keys()),
-        "are only in NEW": len(after.keys() - pairs.keys()),
-        "ran on different CPU models, so their times were not compared": sum(
-            any(a["cpu"] != b["cpu"] for a, b in both) for both in pairs.values()
+        "of the configurations are only in OLD": len(only_before),
+        "of the configurations are only in NEW": len(only_after),
+        "of the configurations ran on different CPU models, so their times were not compared": sum(
+            not _is_one_machine(match.pairs) for match in comparable
         ),
-        "have under three seeds, too few to compare times or scores": sum(
-            len(b) < 3 for b in pairs.values()
+        "of the configurations have under three seeds, too few to compare times or scores": sum(
+            len(match.pairs) < _LEAST_SEEDS for match in comparable
+        ),
+        "trials were left out, since later ones in their folder have other code or defaults": (
+            before.outdated + after.outdated
+        ),
+        "of the trials were disturbed, so their times are in doubt": sum(
+            trial.disturbed for match in comparable for pair in match.pairs for trial in pair
         ),
     }
-    remarks = [
-        f"{number} of the configurations {what}" for what, number in counts.items() if number
-    ]
-    return Comparison(changes, len(pairs), remarks)
+    remarks += [f"{number} {what}" for what, number in counts.items() if number]
+    return Comparison(changes, len(comparable), remarks)
 
 
-def _by_label(rows: list[Row]) -> dict[str, dict[int, Row]]:
-    grouped: dict[str, dict[int, Row]] = defaultdict(dict)
-    for row in rows:
-        grouped[row["label"]][row["seed"]] = row
-    return grouped
+def _changed_data(only_before: list[Series], only_after: list[Series]) -> Iterator[str]:
+    earlier = {series.label.plain: series.label.by_content for series in only_before}
+    for series in only_after:
+        if earlier.get(series.label.plain, series.label.by_content) != series.label.by_content:
+            yield f"the data has changed in {series.label.overrides}"
 
 
-def _succeeded(row: Row) -> bool:
-    if row["rank"] == "recovery":
-        return row["status"] in ("solved", "finished") and bool(row.get("support_recovered"))
-    return row["status"] in (
-        ("solved",) if row["rank"] in ("time", "near_best") else ("solved", "finished")
-    )
+def _missing(only_before: list[Series], after: list[Series]) -> Iterator[Change]:
+    """Report each solver that NEW lacks altogether, or lacks on a workload that it does have."""
+
+    def workload(series: Series) -> tuple[str, ...]:
+        """Say what was asked for, apart from the solver."""
+        configuration = series.any_trial.configuration
+        others = [choice for kind, choice in configuration.choices.items() if kind != "solver"]
+        return *(choice.label.by_content for choice in others), configuration.conditions.label.plain
+
+    solvers = {series.any_trial.solver for series in after}
+    workloads = {workload(series) for series in after}
+    requests = {series.label.by_content for series in after}
+    for series in only_before:
+        was_run = any(t.status is not Status.UNSUPPORTED for t in series.trials.values())
+        is_expected = series.any_trial.solver not in solvers or workload(series) in workloads
+        if was_run and is_expected and series.label.by_content not in requests:
+            yield Change(series.label.overrides, "missing", "it is in OLD, but not in NEW")
 
 
-def _endings(label: str, pairs: list[tuple[Row, Row]]) -> list[Change]:
-    def lost(first: Row, second: Row) -> bool:
+def _changed_endings(match: _Match) -> Iterator[Change]:
+    def is_lost(first: TrialRecord, second: TrialRecord) -> bool:
         # A trial that only just made its time limit may miss it by chance.
-        close_call = (
-            second["status"] == "timeout" and (first["time"] or 0) > second["stop.time"] / 1.5
-        )
-        return _succeeded(first) and not _succeeded(second) and not close_call
+        was_close = first.final.time > second.configuration.budget.time / 1.5
+        is_chance = second.status is Status.TIMEOUT and was_close
+        return match.ranking.lost(first, second) and not is_chance
 
-    now = sorted(b["status"] for a, b in pairs if lost(a, b))
-    gained = sum(lost(b, a) for a, b in pairs)
-    changes = [
-        Change(
-            label,
-            "no longer solved",
-            f"{len(now)} of {len(pairs)} seeds: {', '.join(dict.fromkeys(now))}",
-        ),
-        Change(label, "now solved", f"{gained} of {len(pairs)} seeds"),
-    ]
-    return [change for change, count in zip(changes, (len(now), gained), strict=True) if count]
+    total = len(match.pairs)
+    if lost := Counter(str(new.status) for old, new in match.pairs if is_lost(old, new)):
+        detail = f"{lost.total()} of {total} seeds: {', '.join(sorted(lost))}"
+        yield Change(match.label, "no longer solved", detail)
+    elif all(new.status.is_failure for _, new in match.pairs):
+        cause = match.pairs[0].new.message.partition("\n")[0]
+        yield Change(match.label, "still failing", f"{match.pairs[0].new.status}: {cause}")
+    if gained := sum(is_lost(new, old) for old, new in match.pairs):
+        yield Change(match.label, "now solved", f"{gained} of {total} seeds")
 
 
-def _tests(label: str, pairs: list[tuple[Row, Row]], least_effect: float) -> list[_Test]:
-    rule = rule_of(pairs[0][1])
-    # A timeout still shows that the trial took at least that long.
-    usable = [
-        p
-        for p in pairs
-        if any(map(_succeeded, p)) and all(_succeeded(r) or r["status"] == "timeout" for r in p)
-    ]
-    columns = {"steps": least_effect} if rule.timed else {}
-    if len(usable) >= 3:  # One or two seeds can show a changed count, but no noisy number.
-        if rule.name == "near_best":
-            columns["objective"] = pairs[0][1]["margin"]
-        elif not rule.timed:
-            columns[rule.name] = least_effect
-        if all(a["cpu"] == b["cpu"] for a, b in usable):
-            columns["time"] = least_effect
-    tests = []
-    for column, least in columns.items():
-        values = [(a.get(column) or 0, b.get(column) or 0) for a, b in usable]
-        if logs := [math.log(b / a) for a, b in values if a > 0 and b > 0]:
-            tests.append(_Test(label, column, *_trimmed_test(logs), len(logs), least))
-    return tests
+def _tests(match: _Match, least_effect: float) -> Iterator[_Test]:
+    def is_usable(pair: _Pair) -> bool:
+        """A timeout beside a success still shows that the trial took at least that long."""
+        missed = [trial for trial in pair if not match.ranking.succeeded(trial)]
+        return len(missed) < 2 and all(trial.status is Status.TIMEOUT for trial in missed)
+
+    usable = [pair for pair in match.pairs if is_usable(pair)]
+    for column, least in match.ranking.compared_columns(least_effect).items():
+        if column != "steps" and len(usable) < _LEAST_SEEDS:
+            continue
+        if column.endswith("time") and not _is_one_machine(usable):
+            continue
+        values = [(old.value(column), new.value(column)) for old, new in usable]
+        if logs := [math.log(b / a) for a, b in values if 0 < a < math.inf and 0 < b < math.inf]:
+            yield _Test(match.label, column, *_trimmed_test(logs), len(logs), least)
+
+
+def _is_one_machine(pairs: list[_Pair]) -> bool:
+    return all(old.machine.id == new.machine.id for old, new in pairs)
 
 
 def _trimmed_test(logs: list[float]) -> tuple[float, float]:
-    """The 20% trimmed mean, which a disturbed trial or two cannot move, and the p-value of
-    Tukey and McLaughlin's test. That is one-sided, since only a regression raises an alarm."""
+    """Give the 20% trimmed mean, and the p-value of Tukey and McLaughlin's test.
+
+    A disturbed trial or two cannot move that mean. The test is one-sided, since only a regression
+    raises an alarm.
+    """
     x, cut = np.sort(logs), int(_TRIM * len(logs))
     kept = x[cut : len(x) - cut]
     mean, winsorised = float(kept.mean()), np.clip(x, kept[0], kept[-1])
-    if np.ptp(kept) == 0:  # Counts that repeat exactly.
-        return mean, float(mean == 0)
+    if np.ptp(kept) == 0:  # These are counts, which repeat exactly.
+        return mean, 1.0 if mean == 0 else 0.0
     error = math.sqrt(len(x) * winsorised.var() / (len(kept) * (len(kept) - 1)))
     return mean, float(scipy.special.stdtr(len(kept) - 1, -abs(mean) / error))
 
 
-def _significant(tests: list[_Test], alpha: float) -> list[_Test]:
+def _significant_changes(tests: list[_Test], alpha: float) -> Iterator[Change]:
     # Numbers that did not move at all are no test, and would only dilute the others.
     ordered = sorted((test for test in tests if test.log_ratio), key=lambda test: test.p)
-    passed = (test.p <= alpha / (len(ordered) - rank) for rank, test in enumerate(ordered))
-    return ordered[: [*passed, False].index(False)]
+    for place, test in enumerate(ordered):
+        if test.p > alpha / (len(ordered) - place):
+            return
+        if abs(test.log_ratio) > math.log1p(test.least_effect):
+            rise, fall = _WORDS.get(test.column, ("worse", "better"))
+            detail = f"{test.column} × {math.exp(test.log_ratio):.2f} over {test.seeds} seeds"
+            yield Change(test.label, rise if test.log_ratio > 0 else fall, detail)

@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from msbench.errors import InputError
+
+if TYPE_CHECKING:
+    from msbench.store.results import Results
 
 app = typer.Typer(
     help="Benchmark optimization solvers, with certified scores and a fair clock.",
@@ -20,6 +23,10 @@ app = typer.Typer(
 
 
 Out = Annotated[Path, Argument(metavar="OUT", help="The results folder.")]
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE.py", help="A file with a ranking that the trials use."),
+]
 TrialNumber = Annotated[
     int, Argument(metavar="TRIAL", min=1, max=2**62, help="The trial's number.")
 ]
@@ -59,7 +66,7 @@ def list_plugins(
         list[str] | None,
         Argument(
             metavar="[KIND] [plugins=[FILE.py]]",
-            help="solver, problem, data, penalty, observer, study or experiment; default: all.",
+            help="Such as solver, problem, data, ranking, study or experiment; default: all.",
         ),
     ] = None,
 ) -> None:
@@ -96,12 +103,12 @@ def export(
     ],
     traces: Annotated[bool, Option("--traces", help="A row for each checkpoint.")] = False,
     history: Annotated[bool, Option("--history", help="Superseded trials too.")] = False,
+    plugins: Plugins = None,
 ) -> None:
     """Write a row for each trial or, as .tex or .md, the summary table."""
     from msbench.reporting.export import export
-    from msbench.store.results import Results
 
-    print(f"Wrote {export(Results.open(out, history), file, traces)} rows to {file}")
+    print(f"Wrote {export(_open(out, plugins, history), file, traces)} rows to {file}")
 
 
 @app.command()
@@ -110,12 +117,13 @@ def report(
     figures: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also write every figure as PDF, SVG and PNG.")
     ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Write OUT/report.html, which needs no network."""
+    from msbench.analysis.overview import Overview
     from msbench.reporting.page import Report
-    from msbench.store.results import Results
 
-    made = Report(Results.open(out))
+    made = Report(Overview(_open(out, plugins)))
     print(made.write_html())
     if figures:
         print(f"Wrote {made.write_figures(figures)} figures to {figures}")
@@ -127,11 +135,12 @@ def compare(
     new: Annotated[Path, Argument(metavar="NEW_OUT")],
     least_effect: Annotated[float, Option(min=0, help="Smaller relative changes pass.")] = 0.1,
     alpha: Annotated[float, Option(min=0, max=1, help="The chance of any false alarm.")] = 0.05,
+    plugins: Plugins = None,
 ) -> None:
     """Compare two sweeps, and exit with status 1 on a regression."""
     from msbench.cli.compare import report_changes
 
-    raise typer.Exit(report_changes(old, new, least_effect, alpha))
+    raise typer.Exit(report_changes(_open(old, None), _open(new, plugins), least_effect, alpha))
 
 
 @app.command()
@@ -139,13 +148,16 @@ def asv(
     out: Out,
     config: Annotated[Path, Option(help="asv's config, made if absent.")] = Path("asv.conf.json"),
     commit: Annotated[str | None, Option(help="Default: the one that the sweep ran at.")] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Add a sweep to asv's results, for `asv publish` to draw."""
     from msbench.asv.filing import file_sweep
-    from msbench.store.results import Results
 
-    folder, filed, number = file_sweep(Results.open(out), config, commit)
-    print(f"Filed {number} configurations under commit {filed[:8]} in {folder}")
+    filed = file_sweep(_open(out, plugins), config, commit)
+    for remark in filed.remarks:
+        print(f"note: {remark}")
+    number, revision = filed.configurations, filed.commit[:8]
+    print(f"Filed {number} configurations under commit {revision} in {filed.folder}")
 
 
 @app.command()
@@ -174,6 +186,12 @@ def debug(
     from msbench.cli import inspect
 
     raise typer.Exit(inspect.debug(out, trial, overrides or []))
+
+
+def _open(out: Path, plugins: list[Path] | None, history: bool = False) -> "Results":
+    from msbench.store.results import Results
+
+    return Results.open(out, history, plugins=plugins or ())
 
 
 def main() -> None:

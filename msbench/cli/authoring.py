@@ -59,7 +59,7 @@ def write_new(name: str, kind: str) -> None:
 
 
 def _origin() -> str:
-    """The clone, wheel or repository that msbench came from, quoted for a command inside JSON."""
+    """Name the clone, wheel or repository that msbench came from, quoted for a command in JSON."""
     record = json.loads(distribution("msbench-optim").read_text("direct_url.json") or "{}")
     url = ("git+" if "vcs_info" in record else "") + record.get("url", "msbench-optim")
     return json.dumps(shlex.quote(url))[1:-1]
@@ -69,9 +69,11 @@ def report_findings(files: list[Path]) -> int:
     """Print each check as it ends, and return the exit status."""
     faults = total = 0
     for finding in api.findings(files):
-        faults, total = faults + bool(finding.fault), total + 1
+        total += 1
+        if finding.fault:
+            faults += 1
         verdict, style = ("FAIL", "red") if finding.fault else ("ok", None)
         cause = f": {finding.fault}" if finding.fault else ""
         terminal.say(f"{verdict:<5}{finding.subject}: {finding.check}{cause}", style)
     terminal.say(f"{total - faults} of {total} checks passed.", "bold")
-    return int(faults > 0)
+    return 1 if faults else 0

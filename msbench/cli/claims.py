@@ -1,13 +1,12 @@
 """The tables of a study's claims and of estimated rates."""
 
-from typing import Any
-
 from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
 from msbench.analysis import numbers
 from msbench.cli import terminal
+from msbench.model.study import ClaimRecord
 
 _STYLES = {
     "holds": "green",
@@ -18,7 +17,7 @@ _STYLES = {
 }
 
 
-def print_claims(claims: list[dict[str, Any]]) -> None:
+def print_claims(claims: list[ClaimRecord]) -> None:
     table = Table(
         Column("claim", ratio=1),
         "published",
@@ -31,11 +30,11 @@ def print_claims(claims: list[dict[str, Any]]) -> None:
     )
     for claim in claims:
         table.add_row(
-            Text(claim["text"]),
-            Text(claim["published"] or "-"),
+            Text(claim.text),
+            Text(claim.published or "-"),
             numbers.measured(claim),
             numbers.accepted(claim),
-            Text(claim["verdict"], _STYLES[claim["verdict"]]),
+            Text(claim.verdict, _STYLES[claim.verdict]),
         )
     terminal.say("")
     terminal.console().print(table)
@@ -43,11 +42,11 @@ def print_claims(claims: list[dict[str, Any]]) -> None:
     terminal.say(f"\n{numbers.count(len(claims), 'claim')} ({counts})", "bold")
 
 
-def print_rates(rates: list[dict[str, Any]]) -> None:
+def print_rates(rates: list[ClaimRecord]) -> None:
     table = Table(
         "log-log slope of", "slope [95%]", box=box.SIMPLE_HEAD, show_edge=False, header_style="dim"
     )
     for rate in rates:
-        table.add_row(Text(rate["text"]), numbers.measured(rate))
+        table.add_row(Text(rate.text), numbers.measured(rate))
     terminal.say("")
     terminal.console().print(table)

@@ -1,6 +1,7 @@
 """`msbench status`, `show` and `debug`: look into a sweep, and into one trial."""
 
 import json
+import math
 import pdb
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,18 +12,21 @@ from msbench.cli import terminal
 from msbench.cli.progress import describe
 from msbench.config import experiment
 from msbench.errors import InputError
+from msbench.model.record import TrialRecord
+from msbench.model.status import Status
 from msbench.plan.grid import make_plan
-from msbench.store import sweeps
-from msbench.store.results import Results, Row
-from msbench.trial.outcome import FAILURES
-from msbench.trial.watch import Watch
+from msbench.store import frames, sweeps
+from msbench.store.results import Results
+from msbench.trial.monitor import Monitor
 
-_GROUPS = ("problem", "data", "solver", "observer", "stop")
+_FAILURES_SHOWN = 10
 
 
 def status(out: Path) -> None:
     progress, running = sweeps.latest(out)
-    state = "running" if running else "complete" if progress.done == progress.to_run else "stopped"
+    state = "complete" if progress.done == progress.to_run else "stopped"
+    if running:
+        state = "running"
     started = datetime.fromtimestamp(progress.started).isoformat(" ", "seconds")
     elapsed = timedelta(seconds=round(progress.updated - progress.started))
     terminal.say(f"{state}: {progress.driver}, started {started}, active for {elapsed}", "bold")
@@ -31,63 +35,63 @@ def status(out: Path) -> None:
         terminal.say(f"{numbers.count(progress.slots, 'trial')} can run at once.")
     elif state == "stopped":
         terminal.say("The same command resumes it.")
-    failed = Results.open(out, statuses=FAILURES)
-    for row in Results(out, failed.ids[-10:]).rows():
-        cause = row["message"].partition("\n")[0]
-        terminal.say(
-            f"trial {row['trial']}: {row['solver']} on {row['problem']}, {row['status']}: {cause}",
-            "yellow",
-        )
+    failed = Results.open(out, statuses=[status for status in Status if status.is_failure])
+    for trial in Results(out, failed.ids[-_FAILURES_SHOWN:]).records:
+        cause = trial.message.partition("\n")[0]
+        what = f"{trial.solver} on {trial.problem}, {trial.status}"
+        terminal.say(f"trial {trial.number}: {what}: {cause}", "yellow")
     if failed.ids:
         terminal.say(
             f"{numbers.count(len(failed.ids), 'failure')}. See `msbench show {out} TRIAL`."
         )
 
 
-def show(out: Path, trial: int) -> None:
-    results, row = _one(out, trial)
-    for name, value in row.items():
-        if value not in (None, ""):
+def show(out: Path, number: int) -> None:
+    trial = _one_trial(out, number)
+    for name, value in frames.columns_of(trial).items():
+        if value not in (None, "") and not (isinstance(value, float) and math.isnan(value)):
             terminal.say(f"{name}: {value}")
-    for name, text in zip(("traceback", "output"), results.texts()[trial], strict=True):
+    texts = Results(out, (number,)).read_texts([trial])[number]
+    for name, text in texts._asdict().items():
         if text:
             terminal.say(f"\n{name}", "bold")
             terminal.say(text)
-    terminal.say(f"\n`msbench debug {out} {trial}` runs it again under the debugger.")
+    terminal.say(f"\n`msbench debug {out} {number}` runs it again under the debugger.")
 
 
-class _Debugging(Watch):
+class _Debugging(Monitor):
     def failed(self, error: BaseException) -> None:
         terminal.say(f"{type(error).__name__}: {error}", "red")
         pdb.post_mortem(error.__traceback__)
 
 
-def debug(out: Path, trial: int, overrides: list[str]) -> int:
-    """Run a trial in this process, with today's code. Nothing is stored."""
+def debug(out: Path, number: int, overrides: list[str]) -> int:
+    """Run a trial in this process, with today's code, and return the exit status."""
     from msbench.trial.runner import Runner
 
-    results, row = _one(out, trial)
-    config = _config(row) | results.origin(trial)
-    given = experiment.parse_arguments(overrides)
-    for again in make_plan(experiment.read([], config | given)).trials().values():
-        outcome = Runner(_Debugging()).run(again)
-        terminal.say(f"{outcome.status}: {outcome.message or json.dumps(outcome.final._asdict())}")
-    return int(outcome.status in FAILURES)
+    config = _as_config(_one_trial(out, number)) | experiment.parse_arguments(overrides)
+    plan, has_failed = make_plan(experiment.read([], config)), False
+    for trial in plan.trials():
+        measured = Runner(_Debugging(), plan.registry.pickles).run(trial)
+        terminal.say(
+            f"{measured.status}: {measured.message or json.dumps(measured.final._asdict())}"
+        )
+        has_failed |= measured.status.is_failure
+    return 1 if has_failed else 0
 
 
-def _one(out: Path, trial: int) -> tuple[Results, Row]:
-    results = Results(out, (trial,))
-    for row in results.rows():
-        return results, row
+def _one_trial(out: Path, number: int) -> TrialRecord:
+    if found := Results(out, (number,)).records:
+        return found[0]
     raise InputError(
-        f"{out} has no trial {trial}. The column `trial` of an export has the numbers."
+        f"{out} has no trial {number}. The column `trial` of an export has the numbers."
     )
 
 
-def _config(row: Row) -> dict[str, Any]:
-    chosen = {
-        k: v for k, v in row.items() if k.partition(".")[0] in _GROUPS and k != "solver.knows"
-    }
-    return {key: value for key, value in chosen.items() if value is not None or "." in key} | {
-        "seed": row["seed"]
-    }
+def _as_config(trial: TrialRecord) -> dict[str, Any]:
+    """Give the config keys of a stored trial, with paths that hold from any folder."""
+    config = trial.configuration.parameters
+    config.pop("solver.knows", None)
+    for choice in trial.configuration.choices.values():
+        config.update(choice.paths)
+    return config | {"seed": trial.seed, "plugins": list(trial.provenance.plugins)}

@@ -29,8 +29,8 @@ def show(arguments: list[str]) -> None:
     asked = [
         re.sub("ies$", "y", a).removesuffix("s") for a in arguments if not grammar.is_override(a)
     ]
-    for kind in set(asked) - set(kinds):
-        raise unknown("kind", kind, kinds)
+    if strangers := set(asked) - set(kinds):
+        raise unknown("kind", min(strangers), kinds)
     for kind in asked or kinds:
         table = Table(Column(no_wrap=True), Column(), box=None, show_header=False)
         for name, description in _entries(kind, registry):

@@ -12,14 +12,14 @@ from msbench.store.sweeps import Progress
 
 
 def describe(progress: Progress, running: bool = True) -> str:
-    """The trials done, their statuses, and the time left or what the sweep waits for."""
+    """Write the trials done, their statuses, and the time left or what the sweep waits for."""
     counts = ", ".join(f"{number:,} {status}" for status, number in progress.statuses.most_common())
     left = round(progress.seconds_left or 0)
     outlook = progress.waiting or (f"about {timedelta(seconds=left)} left" if left else "")
     if not counts and not outlook:
         outlook = "starting"
     parts = [f"{progress.done:,}/{progress.to_run:,}", counts, outlook if running else ""]
-    return "  ".join(filter(None, parts))
+    return "  ".join(part for part in parts if part)
 
 
 class Display:

@@ -1,30 +1,30 @@
 """`msbench run`."""
 
 import signal
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import yaml
 from pydantic_core import to_jsonable_python
 
-from msbench import api
+from msbench import driver
 from msbench.analysis import numbers
+from msbench.analysis.overview import Overview
 from msbench.cli import terminal
 from msbench.cli.claims import print_claims, print_rates
 from msbench.cli.progress import Display
-from msbench.cli.table import print_messages, print_summary
+from msbench.cli.tables import print_messages, print_tables
 from msbench.config import experiment
+from msbench.model.call import Call
 from msbench.plan.grid import Grid, Plan, make_plan
-from msbench.plan.trials import Call
 from msbench.reporting.page import Report
 from msbench.store.results import Results
-from msbench.trial.outcome import FAILURES
 
 
 def sweep(arguments: list[str], dry_run: bool) -> int:
     """Run or describe a sweep, and return the exit status."""
     plan = make_plan(experiment.read(arguments, {}))
-    for notice in api.notices(plan):
+    for notice in driver.notices(plan):
         terminal.say(f"warning: {notice}", "yellow", stderr=True)
     if dry_run:
         print(_resolved(plan), end="")
@@ -34,33 +34,38 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that jobs are cancelled too.
     try:
         with Display() as display:
-            results = api.execute(plan, display, display.notice)
+            results = driver.execute(plan, display, display.notice)
     except KeyboardInterrupt:
         message = f"Interrupted. Finished trials are in {out}; the same command resumes."
         terminal.say(message, stderr=True)
         return 130
-    report = Report(results)
-    rows = report.rows
-    study = plan.experiment.study
-    claims = results.claim_rows()[study] if study else []
+    return _conclude(plan, results)
+
+
+def _conclude(plan: Plan, results: Results) -> int:
+    """Print a sweep's tables, write its folder's report, and return the exit status."""
+    overview, out, study = Overview(results), plan.experiment.out, plan.experiment.study
+    claims = {found.name: found.claims for found in results.studies}
     if study:
-        print_claims(claims)
+        print_claims(claims[study])
     else:
-        print_summary(report.contests)
+        print_tables(overview.tables)
     if plan.experiment.rates:
-        print_rates(results.claim_rows()["rates"])
-    print_messages(rows)
-    stored = Results.open(results.out)
-    (report if stored.ids == results.ids else Report(stored)).write_html()
+        print_rates(claims["rates"])
+    print_messages(results.records)
+    in_folder = replace(Results.open(results.out), registry=plan.registry)
+    Report(overview if in_folder.ids == results.ids else Overview(in_folder)).write_html()
     terminal.say(f"\nResults are in {out}, and their report is {out / 'report.html'}")
-    failed = any(row["status"] in FAILURES for row in rows)
-    if failed:
+
+    has_failures = any(trial.status.is_failure for trial in results.records)
+    if has_failures:
         terminal.say(f"`msbench show {out} NUMBER` has a trial's traceback and output.")
-    return int(failed or any(claim["verdict"] == "FAILS" for claim in claims))
+    has_false_claims = any(claim.verdict == "FAILS" for claim in claims.get(study or "", []))
+    return 1 if has_failures or has_false_claims else 0
 
 
 def _resolved(plan: Plan) -> str:
-    """The plan as an experiment file, with every default written out."""
+    """Write the plan as an experiment file, with every default written out."""
     chosen = plan.experiment
     config = {
         "blocks": [_block(grid) for grid in plan.grids],
@@ -68,6 +73,7 @@ def _resolved(plan: Plan) -> str:
         "plugins": [str(path) for path in chosen.plugins],
         "rates": list(map(asdict, chosen.rates)),
         "study": chosen.study,
+        "rerun": chosen.rerun,
         "out": str(chosen.out),
     }
     plain = to_jsonable_python(config, fallback=repr)
@@ -88,8 +94,8 @@ def _block(grid: Grid) -> dict[str, Any]:
         "observer": entries([grid.observer]) or None,
         "seed": f"range({len(grid.seeds)})" if consecutive else grid.seeds,
         "stop": {key: values if len(values) > 1 else values[0] for key, values in swept.items()},
-    } | asdict(grid.ranking)
+    } | asdict(grid.rank)
 
 
 def _entry(call: Call) -> dict[str, Any]:
-    return {"name": call.name} | call.flat | call.located()
+    return {"name": call.name} | call.all_arguments() | call.file_arguments()

@@ -4,7 +4,7 @@ from rich.console import Console
 
 
 def console(stderr: bool = False) -> Console:
-    """No markup is read, and a pipe or a file gets lines that are not folded to 80 columns."""
+    """Make a console that reads no markup, and does not fold a pipe's lines to 80 columns."""
     made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = 160

@@ -10,11 +10,12 @@ from msbench.config import compose, grammar, settings
 from msbench.config.settings import Cluster, Rate
 from msbench.errors import InputError, unknown
 from msbench.plugins import declare
+from msbench.plugins.parameters import Parameter
 from msbench.plugins.registry import Registry
 
 CHOICES = ("problem", "data", "solver", "observer")
 _BLOCK_KEYS = (*CHOICES, "seed", "stop", "rank", "margin")
-_SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins", "rates", "study")
+_SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins", "rates", "rerun", "study")
 
 
 @dataclass
@@ -36,10 +37,12 @@ class Experiment:
     out: Path
     study: str | None
     rates: list[Rate]
+    #: Whether to measure trials again that are stored already.
+    rerun: bool
 
 
 def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
-    """The experiment of a command line, and of the keyword arguments of `msbench.run`."""
+    """Make an experiment of a command line, and of the keyword arguments of `msbench.run`."""
     given = parse_arguments(arguments) | {
         key: _plain(_as_plugin(value) if key == "data" else value)
         for key, value in keywords.items()
@@ -68,9 +71,15 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
     if not isinstance(out, (str, Path, int)) or out == "":
         raise InputError(f"out={out!r}: should be one folder.")
     plugins += live + _functions(study)
-    name = study and getattr(study, "__name__", str(study))
-    rates = [_rate(entry) for entry in as_list(last["rates"])]
-    return Experiment(blocks, _cluster(sources), plugins, Path(expanduser(str(out))), name, rates)
+    return Experiment(
+        blocks=blocks,
+        cluster=_cluster(sources),
+        plugins=plugins,
+        out=Path(expanduser(str(out))),
+        study=getattr(study, "__name__", str(study)) if study else None,
+        rates=[_rate(entry) for entry in as_list(last["rates"])],
+        rerun=Parameter("rerun", bool, False).check("rerun", last["rerun"]),
+    )
 
 
 def as_list(value: Any) -> list[Any]:
@@ -78,13 +87,13 @@ def as_list(value: Any) -> list[Any]:
 
 
 def locate(path: Path, folder: Path) -> Path:
-    """A relative path in an experiment file is beside that file, or else in the working folder."""
+    """Find a relative path beside the experiment file, or else in the working folder."""
     path = Path(expanduser(path))
     return folder / path if (folder / path).exists() else path
 
 
 def parse_arguments(arguments: Iterable[str]) -> dict[str, Any]:
-    """The keys and values of a command line."""
+    """Read the keys and values of a command line."""
     given: dict[str, Any] = {}
     for argument in arguments:
         if argument in ("-m", "--multirun"):
@@ -111,7 +120,7 @@ def _as_plugin(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """Python's and NumPy's sequences as the lists that YAML would give."""
+    """Turn Python's and NumPy's sequences into the lists that YAML would give."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
@@ -120,7 +129,7 @@ def _plain(value: Any) -> Any:
 
 
 def _experiment_layers(chosen: Any, plugins: list[Any]) -> list[Layer]:
-    """Those of a packaged experiment, a study or a file."""
+    """Read the layers of a packaged experiment, a study or a file."""
     if chosen is None:
         return []
     if not str(chosen).endswith((".yaml", ".yml")):
@@ -189,7 +198,7 @@ def _plugin(item: Any, folder: Path) -> Any:
 
 
 def _functions(value: Any) -> list[Any]:
-    """The plugins that Python code put where a name can stand."""
+    """Collect the plugins that Python code put where a name can stand."""
     if isinstance(value, (dict, list)):
         items = value.values() if isinstance(value, dict) else value
         return [function for item in items for function in _functions(item)]

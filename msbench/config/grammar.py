@@ -1,6 +1,7 @@
 """Hydra's override grammar, read into the values that an experiment file would hold."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
@@ -8,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
-from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString
+from hydra.core.override_parser.types import ChoiceSweep, Glob, Quote, QuotedString
 from hydra.errors import HydraException
 
 from msbench.errors import InputError
@@ -16,6 +17,7 @@ from msbench.plugins.parameters import Sweep
 
 MAX_TRIALS = 10_000_000
 _FUNCTION = re.compile(r"(range|glob|choice|logspace|sort)\(.*\)")
+_PLAIN_TEXT = re.compile(r"[\w./+@:-]+", re.ASCII)
 _OVERRIDE = re.compile(r"\+{0,2}([A-Za-z_][\w.]*)=(.*)", re.DOTALL)
 
 
@@ -24,7 +26,7 @@ def is_override(argument: str) -> bool:
 
 
 def parse_override(argument: str) -> tuple[str, Any]:
-    """The key and the value of `key=value`. A leading `+` changes nothing: keys are checked."""
+    """Read the key and the value of `key=value`. A leading `+` changes nothing."""
     match = _OVERRIDE.fullmatch(argument)
     if not match:
         raise InputError(f"'{argument}' is neither key=value nor an experiment file (.yaml).")
@@ -35,7 +37,7 @@ def parse_override(argument: str) -> tuple[str, Any]:
 
 
 def parse_value(key: str, text: str) -> Any:
-    """A plain value, a `Sweep` or a `Glob`."""
+    """Read a plain value, a `Sweep` or a `Glob`."""
     # Hydra wants quotes round letters beyond ASCII, and the shell has removed those.
     if not set(text) & set("'\""):
         text = re.sub(r"[^,\[\]]*[^\x00-\x7f][^,\[\]]*", lambda m: f"'{m[0].strip()}'", text)
@@ -60,6 +62,34 @@ def parse_value(key: str, text: str) -> Any:
     if len(values) > MAX_TRIALS:
         raise InputError(f"{key}={text} has more than {MAX_TRIALS:,} values.")
     return Sweep(map(_tidy, values)) if override.is_range_sweep() else values
+
+
+def format_override(key: str, value: Any) -> str:
+    """Write `key=value` so that a shell, and then `parse_override`, give this value back."""
+    return shlex.quote(f"{key}={_format_value(value)}")
+
+
+def _format_value(value: Any) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, list):
+        return f"[{','.join(map(_format_value, value))}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{key}:{_format_value(item)}' for key, item in value.items())}}}"
+    if isinstance(value, str) and _needs_quotes(value):
+        return QuotedString(value, Quote.double).with_quotes()
+    return str(value)
+
+
+def _needs_quotes(text: str) -> bool:
+    """Whether Hydra would refuse this text without quotes, or read it as something else."""
+    if not _PLAIN_TEXT.fullmatch(text) or text.lower() in ("true", "false", "null"):
+        return True
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
 
 
 def evaluate(key: str, value: Any) -> Any:

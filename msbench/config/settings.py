@@ -36,7 +36,7 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class Rank:
     """What ranks the solvers of a problem, and how near `near_best` is."""
 
     rank: str
@@ -111,14 +111,14 @@ CLUSTERS: dict[str, Any] = {"inline": Inline, "local": Local, "remote": Remote, 
 
 
 def schema(cls: Any) -> dict[str, Parameter]:
-    """A settings class's keys."""
+    """List the keys of a settings class."""
     return {f.name: Parameter(f.name, f.type, REQUIRED) for f in fields(cls)}
 
 
 def build(cls: type[T], prefix: str, values: dict[str, Any]) -> T:
-    """A settings object from checked values."""
+    """Check these values, and make a settings object of them."""
     keys = schema(cls)
-    for name in values.keys() - keys.keys():
-        raise unknown("key", f"{prefix}{name}", (f"{prefix}{key}" for key in keys))
+    if strangers := values.keys() - keys.keys():
+        raise unknown("key", f"{prefix}{min(strangers)}", (f"{prefix}{key}" for key in keys))
     checked = {name: keys[name].check(f"{prefix}{name}", value) for name, value in values.items()}
     return cls(**{k: int(v) if isinstance(v, ByteSize) else v for k, v in checked.items()})

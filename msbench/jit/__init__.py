@@ -1,6 +1,7 @@
 """Building blocks for compiled plugins: cached kernels, and objects that kernels can take."""
 
-from msbench.jit.kernel import kernel, prefetch
-from msbench.jit.struct import Struct
+from msbench.jit.hints import prefetch
+from msbench.jit.kernels import kernel
+from msbench.jit.structs import Struct
 
 __all__ = ["Struct", "kernel", "prefetch"]

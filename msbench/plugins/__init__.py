@@ -1,1 +1,1 @@
-"""What a plugin is, how it is found, and what identifies its code."""
+"""What a plugin is, how it is declared, and how it is found."""

@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from msbench.plugins.contract import TIGHT, Answer, metered, steps_of
+from msbench.plugins.contract import (
+    TIGHT_SETTINGS,
+    Answer,
+    Metered,
+    arranged,
+    steps_of,
+    within_budget,
+)
 from msbench.plugins.declare import Plugin, plugin_of
 
 
@@ -23,18 +30,18 @@ class Chosen:
     def answers(self, view: Any, rng: Any, **secrets: Any) -> Iterator[Answer]:
         """Run a solver of any style on a view. A black box runs once, at a tight setting."""
         plugin = self.plugin
-        arranged = plugin.arrange(view, plugin.layout_for(view))
-        setting = {plugin.restart: TIGHT[plugin.restart]} if plugin.restart else {}
+        handed = arranged(view, plugin.layout_for(view))
+        setting = {plugin.restart: TIGHT_SETTINGS[plugin.restart]} if plugin.restart else {}
         run = Chosen(plugin, self.arguments | setting)
-        steps = steps_of(lambda: run(arranged, rng=rng, **secrets))
-        return metered(steps) if hasattr(view, "meter") else map(Answer.of, steps)
+        steps = steps_of(lambda: run(handed, rng=rng, **secrets))
+        return within_budget(steps) if isinstance(view, Metered) else map(Answer.of, steps)
 
 
 def choice(default: Callable[..., Any], **defaults: Any) -> Chosen:
-    """The default of a parameter that takes the name of any plugin of `default`'s kind.
+    """Make the default of a parameter that takes the name of any plugin of `default`'s kind.
 
     The chosen plugin's parameters become keys of the plugin that chose it, and its source is part
-    of the trial's key. `defaults` replace those of `default`'s own parameters.
+    of the caller's identity. `defaults` replace those of `default`'s own parameters.
     """
     plugin = plugin_of(default)
     if plugin is None:

@@ -6,12 +6,38 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 from msbench.errors import BudgetSpent
 
 #: The setting of a black box that is run once, as a reference or inside another solver.
-TIGHT: dict[str | None, float] = {"tol": 1e-12, "max_iter": 100_000}
+TIGHT_SETTINGS: dict[str, float] = {"tol": 1e-12, "max_iter": 100_000}
+
+
+@runtime_checkable
+class Arrangeable(Protocol):
+    """A view that can be handed over in the memory layout that a solver declares."""
+
+    def arranged(self, layout: str | None) -> Any: ...
+
+
+@runtime_checkable
+class Metered(Protocol):
+    """A view that counts the queries to it, and raises `BudgetSpent` after the last."""
+
+    def meter(self) -> dict[str, float]: ...
+
+
+@runtime_checkable
+class Describable(Protocol):
+    """Data that can say what it holds, for the user to check after a file was read."""
+
+    def describe(self) -> str: ...
+
+
+def arranged(view: Any, layout: str | None) -> Any:
+    """Give a view in this layout, if it has layouts at all."""
+    return view.arranged(layout) if isinstance(view, Arrangeable) else view
 
 
 @dataclass(slots=True)
@@ -28,7 +54,7 @@ class Answer:
 
 
 def steps_of(solve: Callable[[], Any]) -> Generator[Any, None, None]:
-    """The answers of a generator function, or the one answer of a plain function."""
+    """Yield the answers of a generator function, or the one answer of a plain function."""
     result = solve()
     if isinstance(result, Generator):
         result = yield from result
@@ -36,9 +62,11 @@ def steps_of(solve: Callable[[], Any]) -> Generator[Any, None, None]:
         yield result
 
 
-def metered(steps: Generator[Any, None, None]) -> Generator[Answer, None, None]:
-    """The answers until the budget is spent. Each is a copy, since the step that the budget cuts
-    short may already have changed the array."""
+def within_budget(steps: Generator[Any, None, None]) -> Generator[Answer, None, None]:
+    """Yield the answers until a metered view's budget is spent.
+
+    Each is a copy, since the step that the budget cuts short may already have changed the array.
+    """
     with suppress(BudgetSpent), closing(steps):
         for answer in map(Answer.of, steps):
             yield Answer(copy.copy(answer.w), answer.dual)
@@ -87,9 +115,8 @@ class ConvexScorer(Scorer):
 class Instance:
     """What a problem returns: all that a solver may see, and the scorer.
 
-    A view is any object that `copy.deepcopy` can copy. If it has a method `arranged(layout)`,
-    solvers that declare a layout get that method's result instead. A metered oracle has a method
-    `meter()`, whose counts join the metrics, and raises `BudgetSpent`.
+    A view is any object that `copy.deepcopy` can copy. It may be `Arrangeable`, and it may be
+    `Metered`, in which case its counts join the metrics.
     """
 
     view: Any

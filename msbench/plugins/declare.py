@@ -58,10 +58,6 @@ class Plugin:
             raise Unsupported(f"{self.name} takes {taken}, not {type(view).__name__}")
         return self.layout(view) if callable(self.layout) else self.layout
 
-    @staticmethod
-    def arrange(view: Any, layout: str | None) -> Any:
-        return view.arranged(layout) if hasattr(view, "arranged") else view
-
     @property
     def summary(self) -> str:
         """The first paragraph of the docstring."""
@@ -82,7 +78,7 @@ def plugin_of(value: object) -> Plugin | None:
 
 def plugins_in(module: ModuleType) -> list[Plugin]:
     """The plugins that a module defines, shadowed ones too, or imports by name."""
-    imported = filter(None, map(plugin_of, list(vars(module).values())))
+    imported = [plugin for value in list(vars(module).values()) if (plugin := plugin_of(value))]
     return list(dict.fromkeys([*vars(module).get(_DECLARED, []), *imported]))
 
 
@@ -106,7 +102,8 @@ def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any
         if not takes_input:
             raise TypeError(f"solver {function.__name__} must take the problem first")
         traits["views"] = _classes(arguments[0].annotation)
-    parameters = {argument.name: Parameter.read(argument) for argument in arguments[takes_input:]}
+    keys = arguments[1:] if takes_input else arguments
+    parameters = {argument.name: Parameter.read(argument) for argument in keys}
     taken = frozenset(name for name in ("rng", *supplied) if parameters.pop(name, None))
     if (restart := traits.get("restart")) and not parameters.pop(restart, None):
         raise TypeError(f"solver {function.__name__} has no parameter {restart!r} to restart on")
@@ -121,7 +118,10 @@ def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any
 
 
 def _evaluated(annotation: Any, function: Any) -> Any:
-    """A name that only type checkers import leaves its parameter unchecked."""
+    """Evaluate an annotation that is text.
+
+    If it names something that only type checkers import, the parameter is left unchecked.
+    """
     if not isinstance(annotation, str):
         return annotation
     namespace = getattr(inspect.unwrap(function), "__globals__", None)
@@ -201,7 +201,7 @@ def problem(
 
     The solvers of `reference` try in turn for a tight lower bound. `solvers` run when the user
     names none. Giving one of the `exclusive` parameters sets the others to None.
-    `rank` is "time", "near_best", "recovery", or a column in which less is better.
+    `rank` names a ranking, such as "time", or a column in which less is better.
     """
     traits = {
         "reference": (reference,) if isinstance(reference, str) else tuple(reference),
@@ -249,8 +249,13 @@ def observer(cls: F, /) -> F:
     return _declare("observer", cls)
 
 
+def ranking(cls: F, /) -> F:
+    """Register a subclass of `Ranking`, which `rank=NAME` then chooses."""
+    return _declare("ranking", cls, supplied=["margin"])
+
+
 def plugin(kind: str, supplied: Sequence[str] = ()) -> Callable[[F], F]:
-    """The decorator for a new kind of plugin, which others take through `choice`.
+    """Make the decorator for a new kind of plugin, which others take through `choice`.
 
     It takes a function or a class. The caller fills in the `supplied` parameters.
     """

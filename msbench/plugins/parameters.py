@@ -64,5 +64,5 @@ class Parameter:
 
 
 def is_opaque(value: Any) -> bool:
-    """Whether a value, such as a function, has no text that could stand for it in a key."""
+    """Whether a value, such as a function, has no text that could stand for it in the results."""
     return value is not REQUIRED and (callable(value) or " at 0x" in repr(value))

@@ -1,129 +1,133 @@
 """Find plugins: through entry points, in files, and among live functions."""
 
-import os
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
+
+import cloudpickle
 
 from msbench.errors import InputError, unknown
-from msbench.plugins import fingerprint, numba_cache, snapshot, sources
+from msbench.identity import code, snapshot, sources
+from msbench.identity.code import Fingerprint
+from msbench.identity.libraries import Environment
+from msbench.identity.objects import is_importable
+from msbench.identity.sources import Closure
+from msbench.jit import disk_cache
+from msbench.model.call import Address
 from msbench.plugins.declare import Plugin, plugin_of, plugins_in
-from msbench.plugins.fingerprint import Fingerprint
-from msbench.plugins.sources import Closure, Source
+from msbench.plugins.files import closure_of, read_plugin_files
 
-_FILE_MODULE_PREFIX = "msbench_plugin_"
-#: The plugins that have no module, by digest. They may hold large arrays, so they travel once.
-PICKLES: dict[str, bytes] = {}
+#: A plugin's kind and its name.
+Key = tuple[str, str]
 
 
-@dataclass(frozen=True)
-class Address:
-    """How another process gets a plugin: from a module, or by value when it has none."""
-
-    kind: str
-    name: str
+class _Entry(NamedTuple):
+    plugin: Plugin
+    #: The module from which another process gets it, or None if it must be pickled.
     module: str | None
-    fingerprint: Fingerprint
-
-    def resolve(self) -> Plugin:
-        """The plugin, provided that its code here is the code that was planned with."""
-        if self.module is None:
-            import cloudpickle
-
-            return cloudpickle.loads(PICKLES[self.fingerprint.digest])
-        if fingerprint.of_module(self.module) != self.fingerprint:
-            raise InputError(
-                f"the source or the libraries of {self.kind} '{self.name}' changed after they "
-                "were imported. Run the command again; in a notebook, restart the kernel."
-            )
-        found = plugins_in(import_module(self.module))
-        return next(p for p in found if (p.kind, p.name) == (self.kind, self.name))
 
 
-@dataclass
 class Registry:
-    """The plugins that one sweep can choose from."""
+    """The plugins that one sweep can choose from. Each sweep loads its own."""
 
-    #: The text of plugin files and their helpers, by the module name of each file.
-    files: dict[str, Closure] = field(default_factory=dict)
-    #: A line for each module that failed to import.
-    failures: list[str] = field(default_factory=list)
-    #: The plugins that came from files.
-    from_files: list[Plugin] = field(default_factory=list)
-    _plugins: dict[tuple[str, str], tuple[Plugin, str | None]] = field(default_factory=dict)
-    _addresses: dict[tuple[str, str], Address] = field(default_factory=dict)
+    def __init__(self, files: dict[str, Closure]) -> None:
+        #: The text of plugin files and their helpers, by the module name of each file.
+        self.files = files
+        #: A line for each module that failed to import.
+        self.failures: list[str] = []
+        #: The plugins that came from files.
+        self.from_files: list[Plugin] = []
+        #: The pickles of those plugins in use that have no module.
+        self.pickles: dict[Key, bytes] = {}
+        self._entries: dict[Key, _Entry] = {}
+        self._fingerprints: dict[Key, Fingerprint] = {}
+        self._environment = Environment()
 
     @classmethod
     def load(cls, extra: Iterable[Any] = ()) -> "Registry":
-        """Installed plugins, those of `__main__`, and `extra`, which holds paths and functions."""
-        numba_cache.activate()
-        fingerprint.forget_sources()
+        """Load the installed plugins, those of `__main__`, and `extra`: paths and functions."""
+        disk_cache.activate()
+        code.forget_sources()
         extra = list(extra)
-        registry = cls(_read_files(Path(item) for item in extra if not callable(item)))
+        registry = cls(read_plugin_files(Path(item) for item in extra if not callable(item)))
         snapshot.install(registry.files)
-        for entry in sources.entry_points():
-            registry._add_module(entry.module)
-        installed = set(registry._plugins)
-        for name, closure in registry.files.items():
-            path = list(sys.path)
-            registry._add_module(name)
-            if sys.path != path:
-                registry.files[name] = _closure(closure.sources[name])  # It extended sys.path.
-        for name in filter(sys.modules.get, registry.files):
-            registry._adapt(sys.modules[name])
-        registry.from_files = [
-            p for key, (p, _) in registry._plugins.items() if key not in installed
+        for entry_point in sources.entry_points():
+            registry._add_module(entry_point.module)
+        registry._add_files()
+        registry._add_functions([item for item in extra if callable(item)])
+        return registry
+
+    def paths(self) -> tuple[str, ...]:
+        """List the paths of the plugin files."""
+        return tuple(str(closure.sources[name].path) for name, closure in self.files.items())
+
+    def kinds(self) -> list[str]:
+        """List the kinds of plugin that users choose from."""
+        return sorted({kind for kind, _ in self._entries} - {"adapter", "check"})
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(name for found, name in self._entries if found == kind)
+
+    def get(self, kind: str, name: str) -> Plugin:
+        if (kind, name) not in self._entries:
+            error = unknown(kind, name, self.names(kind))
+            raise InputError("\n".join([str(error), *self.failures]))
+        return self._entries[kind, name].plugin
+
+    def address(self, kind: str, name: str) -> Address:
+        """Say where another process finds a plugin."""
+        return Address(
+            kind, name, self._entries[kind, name].module, self.fingerprint(kind, name).code
+        )
+
+    def fingerprint(self, kind: str, name: str) -> Fingerprint:
+        if (kind, name) not in self._fingerprints:
+            plugin, module = self._entries[kind, name]
+            if module is None:
+                self.pickles[kind, name] = _pickled(plugin)
+                behaviour = [plugin.function, plugin.restart, plugin.layout]
+                found = code.of_object(behaviour, self._environment, is_data=kind == "data")
+            else:
+                found = code.of_module(module, self._environment)
+            self._fingerprints[kind, name] = found
+        return self._fingerprints[kind, name]
+
+    def _add_files(self) -> None:
+        installed = set(self._entries)
+        for name, closure in self.files.items():
+            path_before = list(sys.path)
+            self._add_module(name)
+            if sys.path != path_before:  # Its imports may lead to more helpers now.
+                self.files[name] = closure_of(closure.sources[name])
+        for name in self.files:
+            if name in sys.modules:
+                self._add_adapted(sys.modules[name])
+        self.from_files = [
+            entry.plugin for key, entry in self._entries.items() if key not in installed
         ]
-        for function in filter(callable, extra):
-            if plugin_of(function) is None:
+
+    def _add_functions(self, passed: list[Any]) -> None:
+        """Add the functions that were passed, and the plugins of a script or a notebook."""
+        # A notebook keeps old versions about, so a plugin counts only under its own name there,
+        # and only if none of that name was passed.
+        passed_names = {getattr(function, "__name__", None) for function in passed}
+        in_main = [
+            value
+            for name, value in vars(sys.modules["__main__"]).items()
+            if plugin_of(value) and value.__name__ == name and name not in passed_names
+        ]
+        for function in [*in_main, *passed]:
+            plugin = plugin_of(function)
+            if plugin is None:
                 raise InputError(
                     f"{function!r} is no plugin: decorate it, as with @msbench.solver."
                 )
-        # Only under its own name, and unless it was passed: a notebook keeps old versions about.
-        passed = {function.__name__ for function in filter(callable, extra)}
-        named = [
-            value
-            for name, value in vars(sys.modules["__main__"]).items()
-            if plugin_of(value) and value.__name__ == name and name not in passed
-        ]
-        for plugin in filter(None, map(plugin_of, [*named, *extra])):
-            importable = fingerprint.is_importable(plugin.function)
-            registry._add(plugin, plugin.function.__module__ if importable else None)
-        return registry
-
-    def paths(self) -> list[str]:
-        """Those of the plugin files."""
-        return [str(closure.sources[name].path) for name, closure in self.files.items()]
-
-    def kinds(self) -> list[str]:
-        """Those that users choose from."""
-        return sorted({kind for kind, _ in self._plugins} - {"adapter", "check"})
-
-    def names(self, kind: str) -> list[str]:
-        return sorted(name for found, name in self._plugins if found == kind)
-
-    def get(self, kind: str, name: str) -> Plugin:
-        if (kind, name) not in self._plugins:
-            error = unknown(kind, name, self.names(kind))
-            raise InputError("\n".join([str(error), *self.failures]))
-        return self._plugins[kind, name][0]
-
-    def address(self, plugin: Plugin) -> Address:
-        key = plugin.kind, plugin.name
-        if key not in self._addresses:
-            module = self._plugins[key][1]
-            if module:
-                address = Address(*key, module, fingerprint.of_module(module))
-            else:
-                address = _address_by_value(plugin)
-            self._addresses[key] = address
-        return self._addresses[key]
+            self._add(plugin, function.__module__ if is_importable(function) else None)
 
     def _add_module(self, name: str) -> None:
         try:
@@ -133,71 +137,36 @@ class Registry:
             self.failures.append(f"plugin {where} failed to import: {_cause(error)}")
             return
         for plugin in plugins_in(module):
-            # A re-export must not tie a plugin's key to the source of the module that made it.
-            own = fingerprint.is_importable(plugin.function)
-            self._add(plugin, plugin.function.__module__ if own else name)
+            # A plugin's identity must not depend on a module that only imports it.
+            home = plugin.function.__module__ if is_importable(plugin.function) else name
+            self._add(plugin, home)
         for child in pkgutil.iter_modules(getattr(module, "__path__", []), f"{name}."):
             if not child.name.rpartition(".")[2].startswith(("_", "test", "conftest")):
                 self._add_module(child.name)
 
-    def _adapt(self, module: ModuleType) -> None:
+    def _add_adapted(self, module: ModuleType) -> None:
         """Let each plugin of the kind `adapter` make plugins of a file in another tool's form."""
-        for adapter in [self.get("adapter", name) for name in self.names("adapter")]:
-            for plugin in filter(
-                None, map(plugin_of, adapter.function(module, self.names("solver")))
-            ):
-                self._add(plugin, None)
+        for name in self.names("adapter"):
+            for function in self.get("adapter", name).function(module, self.names("solver")):
+                if plugin := plugin_of(function):
+                    self._add(plugin, None)
 
     def _add(self, plugin: Plugin, module: str | None) -> None:
-        first, _ = self._plugins.setdefault((plugin.kind, plugin.name), (plugin, module))
+        first = self._entries.setdefault((plugin.kind, plugin.name), _Entry(plugin, module)).plugin
         # A plugin file that another imports as a helper is run twice, which is no conflict.
-        twice = first.origin == plugin.origin and fingerprint.is_importable(plugin.function)
-        if first is not plugin and not twice:
+        is_run_twice = first.origin == plugin.origin and is_importable(plugin.function)
+        if first is not plugin and not is_run_twice:
             raise InputError(
                 f"two {plugin.kind} plugins are named '{plugin.name}': "
                 f"{first.origin} and {plugin.origin}. Rename one."
             )
 
 
-def _address_by_value(plugin: Plugin) -> Address:
-    import cloudpickle
-
+def _pickled(plugin: Plugin) -> bytes:
     try:
-        pickled = cloudpickle.dumps(plugin)
+        return cloudpickle.dumps(plugin)
     except Exception as error:
         raise InputError(f"{plugin.kind} '{plugin.name}' cannot be pickled: {error}") from error
-    identity = fingerprint.of_object([plugin.function, plugin.restart, plugin.layout])
-    PICKLES[identity.digest] = pickled
-    return Address(plugin.kind, plugin.name, None, identity)
-
-
-def _read_files(paths: Iterable[Path]) -> dict[str, Closure]:
-    closures: dict[str, Closure] = {}
-    for path in dict.fromkeys(_plugin_files(paths)):
-        content = path.read_bytes()
-        name = _FILE_MODULE_PREFIX + fingerprint.digest(str(path))[:12]
-        closures[name] = _closure(Source(name, str(path), content, loose=True))
-
-    owners: dict[str, str | None] = {}
-    for source in (s for closure in closures.values() for s in closure.sources.values()):
-        if owners.setdefault(source.name, source.path) != source.path:
-            raise InputError(
-                f"plugins import two different modules named '{source.name}': "
-                f"{owners[source.name]} and {source.path}. Rename one."
-            )
-    return closures
-
-
-def _closure(root: Source) -> Closure:
-    return sources.closure(root.name, os.path.dirname(str(root.path)), root)
-
-
-def _plugin_files(paths: Iterable[Path]) -> Iterator[Path]:
-    for path in paths:
-        found = Path(os.path.expanduser(path))
-        if path.suffix != ".py" or not found.is_file():
-            raise InputError(f"plugins: {path} is not a Python file that exists.")
-        yield found.resolve()
 
 
 def _cause(error: BaseException) -> str:

@@ -9,9 +9,9 @@ from typing import Any
 from pandas import DataFrame
 from pandas.api.types import infer_dtype
 
+from msbench.analysis.overview import Overview
 from msbench.errors import InputError, unknown
-from msbench.reporting import verdicts
-from msbench.reporting.page import Report
+from msbench.reporting import cells, markup
 from msbench.store.files import replacing
 from msbench.store.results import Results
 
@@ -22,12 +22,14 @@ def export(results: Results, path: Path, traces: bool = False) -> int:
     if suffix not in (*_WRITERS, *_SUMMARIES):
         raise unknown("export format", path.suffix, (*_WRITERS, *_SUMMARIES))
     if suffix in _SUMMARIES:
-        if traces or any(row["rank"] is None for row in results.rows()):
+        if traces or any(trial.superseded for trial in results.records):
             raise InputError(f"{suffix} is for the summary table, which has no traces or history.")
-        leagues = Report(results).leagues
+        overview = Overview(results)
+        if overview.unranked:
+            raise next(iter(overview.unranked.values()))
         with replacing(path) as partial:
-            partial.write_text(_SUMMARIES[suffix](leagues), encoding="utf-8")
-        return sum(len(verdicts.table(league)) for league in leagues)
+            partial.write_text(_SUMMARIES[suffix](overview.summaries), encoding="utf-8")
+        return sum(len(cells.summary_rows(summary)) for summary in overview.summaries)
     frame = results.traces if traces else results.trials
     with replacing(path) as partial:
         _WRITERS[suffix](frame, partial)
@@ -40,7 +42,7 @@ def _csv(frame: DataFrame, path: Path) -> None:
 
 
 def _inert(value: Any) -> Any:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads."""
+    """Put an apostrophe before text that starts like a formula, which a spreadsheet would run."""
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula else value
 
@@ -61,7 +63,7 @@ def _json(frame: DataFrame, path: Path) -> None:
     path.write_text("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n")
 
 
-_SUMMARIES = {".tex": verdicts.latex, ".md": verdicts.markdown}
+_SUMMARIES = {".tex": markup.latex, ".md": markup.markdown}
 _WRITERS: dict[str, Callable[[DataFrame, Path], None]] = {
     ".csv": _csv,
     ".parquet": _parquet,

@@ -95,7 +95,7 @@ class Line:
 def lines(
     title: str, series: list[Line], axes: tuple[Axis, Axis], palette: Palette, **mark: Any
 ) -> Spec:
-    """Lines with bands. A click on the legend shows one alone, and a shift-click adds others."""
+    """Draw lines with bands. A click on the legend shows one alone; a shift-click adds others."""
     rows = [row for line in series if (row := _row(line, *axes))]
     names = list(dict.fromkeys(row["name"] for row in rows))
     xs = [value for row in rows for value in row["x"]]
@@ -115,12 +115,12 @@ def lines(
 
     colour = styled(map(palette.colour, names))
     band = {"y": y | {"field": "low"}, "y2": {"field": "high"}, "color": colour}
-    band["opacity"] = opacity(0.2, 0.14 * (len(names) <= _MOST_BANDS)) | {"value": 0}
+    band["opacity"] = opacity(0.2, 0.14 if len(names) <= _MOST_BANDS else 0.0) | {"value": 0}
     tooltip = [{"field": "name", "title": "series"}, *(
         {"field": field, "type": "quantitative", "title": axis.title, "format": ".3~g"}
         for field, axis in zip("xy", axes, strict=True)
     )]  # fmt: skip
-    measured, theory = ([{"filter": f"{sign}datum.reference"}] for sign in ("!", ""))
+    measured, theory = [{"filter": "!datum.reference"}], [{"filter": "datum.reference"}]
     shared = {"clip": True, "interpolate": mark.get("interpolate", "linear")}
     layers: list[Spec] = [
         {"transform": measured, "mark": {"type": "area", **shared}, "encoding": band},
@@ -163,7 +163,7 @@ def lines(
 def intervals(
     title: str, points: Mapping[str, Sequence[float]], axis: Axis, palette: Palette
 ) -> Spec:
-    """A dot with a bar for each name: its value, low and high."""
+    """Draw a dot with a bar for each name, from its value and the ends of its interval."""
     rows: list[Spec] = [
         {
             "name": name,

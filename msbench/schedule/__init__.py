@@ -1,1 +1,1 @@
-"""Where trials run: in this process, or in supervised children of Dask workers."""
+"""Which trial goes where: to this process, or to the workers of a Dask cluster."""

@@ -6,86 +6,103 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
 
 from msbench.errors import InputError
-from msbench.plan.trials import Trial
-from msbench.schedule import environment
-from msbench.schedule.lanes import Lanes
-from msbench.schedule.link import Conversation, Link, Slot
-from msbench.schedule.process import Context
+from msbench.identity import requirements
+from msbench.model.identities import Machine
+from msbench.model.measurement import Measurement
+from msbench.model.status import Status
+from msbench.model.trial import Trial
+from msbench.sandbox.context import Context
+from msbench.schedule.conversations import Conversation, Greeting, Request, Slot, Worker
 from msbench.schedule.updates import Finished, Update
-from msbench.trial.outcome import Outcome
+from msbench.schedule.work_queue import WorkQueue
 
-_CENSUS_SECONDS, _SCHEDULER_TIMEOUT = 1.0, 60
+_CHECK_SECONDS, _SCHEDULER_TIMEOUT = 1.0, 60
 #: A trial is blamed when this many workers were lost while they held it alone.
 _MAX_LOSSES = 5
 
 
 @dataclass(frozen=True)
-class Pool:
+class OpenCluster:
     """A Dask client, and how to use its workers."""
 
     client: Any
     context: Context
     #: Called about once a second. It may replace workers, and says what an idle sweep waits for.
-    tend: Callable[[], str]
+    maintain: Callable[[], str]
     #: Whether slots are counted from the workers' cores. If not, each worker is one slot.
     rations_cores: bool = True
 
 
 @dataclass(eq=False)
-class _Talk:
-    link: Link
+class _Exchange:
+    """A conversation with a worker, and the reply that it waits for, if any."""
+
+    worker: Worker
     conversation: Conversation
     future: Any = None
 
 
 class Dispatcher:
-    """Runs each trial to one outcome, on whichever workers there are."""
+    """Runs each trial to one measurement, on whichever workers there are."""
 
-    def __init__(self, pool: Pool, trials: list[Trial], requirements: list[str]) -> None:
-        self._pool, self._lanes, self._left = pool, Lanes(trials), len(trials)
-        self._sweep, self._ours = uuid.uuid4().hex, environment.describe(requirements)
-        self._links: dict[str, Link] = {}
-        self._talks: list[_Talk] = []
-        self._replies: SimpleQueue[_Talk] = SimpleQueue()
-        self._finished: list[Finished] = []
-        self._notices: list[str] = []
-        self._losses: Counter[str] = Counter()
+    def __init__(self, cluster: OpenCluster, trials: list[Trial], required: dict[str, str]) -> None:
+        """`required` has the versions and the sources that a worker must share with the driver."""
+        self._cluster, self._queue, self._left = cluster, WorkQueue(trials), len(trials)
+        self._sweep, self._required = uuid.uuid4().hex, required
+        self._workers: dict[str, Worker] = {}
+        self._exchanges: list[_Exchange] = []
+        self._replies: SimpleQueue[_Exchange] = SimpleQueue()
+        self._news = Update()
+        self._losses: Counter[Trial] = Counter()
         self._remote = _remote_call()
 
     def updates(self) -> Iterator[Update]:
-        next_census, waiting = 0.0, ""
+        next_check, waiting = 0.0, ""
         try:
             while self._left:
-                if monotonic() > next_census:
-                    self._take_census()
-                    waiting, next_census = self._pool.tend(), monotonic() + _CENSUS_SECONDS
-                self._wake()
+                if monotonic() > next_check:
+                    self._check_workers()
+                    waiting, next_check = self._cluster.maintain(), monotonic() + _CHECK_SECONDS
+                self._resume_waiting()
                 with suppress(Empty):
-                    self._hear(self._replies.get(timeout=_CENSUS_SECONDS))
+                    self._receive(self._replies.get(timeout=_CHECK_SECONDS))
                     while True:
-                        self._hear(self._replies.get_nowait())
-                self._wake()
-                slots = sum(len(link.slots) for link in self._links.values())
-                compiling = any(slot.compiling for x in self._links.values() for slot in x.slots)
-                note = "compiling kernels, which are then cached" * compiling
-                update = Update(
-                    self._finished[:], slots, note if slots else waiting, self._notices[:]
-                )
-                self._left -= len(self._finished)
-                self._finished.clear()
-                self._notices.clear()
-                yield update
+                        self._receive(self._replies.get_nowait())
+                self._resume_waiting()
+                yield self._take_news(waiting)
         finally:
-            self._end_sessions()
+            self._end_sessions(
+                [worker.address for worker in self._workers.values() if worker.slots]
+            )
 
-    def _take_census(self) -> None:
-        client = self._pool.client
+    def _take_news(self, without_slots: str) -> Update:
+        """Make an update. `without_slots` says what the sweep waits for while it has no worker."""
+        news = self._news
+        slots = [slot for worker in self._workers.values() for slot in worker.slots]
+        waiting = "" if slots else without_slots
+        if any(slot.is_compiling for slot in slots):
+            waiting = "compiling kernels, which are then cached"
+        update = replace(
+            news,
+            finished=news.finished[:],
+            notices=news.notices[:],
+            slots=len(slots),
+            waiting=waiting,
+        )
+        self._left -= len(news.finished)
+        news.finished.clear()
+        news.notices.clear()
+        return update
+
+    def _check_workers(self) -> None:
+        """Greet the workers that have joined, and forget those that have gone."""
+        client = self._cluster.client
         try:
             threads = client.sync(client.scheduler.ncores, callback_timeout=_SCHEDULER_TIMEOUT)
         except Exception as error:
@@ -93,114 +110,122 @@ class Dispatcher:
                 f"the Dask scheduler was lost ({type(error).__name__}). "
                 "Finished trials are stored, and the same command resumes."
             ) from None
-        for address in self._links.keys() - threads.keys():
-            self._forget(self._links[address], lost=True)
-        for address in sorted(threads.keys() - self._links.keys()):
-            link = self._links[address] = Link(address, threads[address])
-            self._talks.append(_Talk(link, self._admit(link)))
-        refusals = [link.refusal for link in self._links.values()]
+        for address in self._workers.keys() - threads.keys():
+            self._forget(self._workers[address], lost=True)
+        for address in sorted(threads.keys() - self._workers.keys()):
+            worker = self._workers[address] = Worker(address, threads[address])
+            self._exchanges.append(_Exchange(worker, self._admit(worker)))
+        refusals = [worker.refusal for worker in self._workers.values()]
         if refusals and all(refusals):
             raise InputError(f"no worker can be used: {refusals[0]}.")
 
-    def _admit(self, link: Link) -> Conversation:
-        greeting = link.greeting = yield "greet", (list(self._ours),)
-        if difference := environment.differences(self._ours, greeting["environment"]):
-            self._refuse(link, difference)
+    def _admit(self, worker: Worker) -> Conversation:
+        """Check a new worker, and open a session on it with a slot for each trial it can run."""
+        reply = yield Request("greet", (list(self._required),))
+        if difference := requirements.differences(self._required, reply["installed"]):
+            self._refuse(worker, difference)
             return
-        if (threads := self._pool.context.threads) > self._cores(link, greeting, shared=False):
-            self._refuse(link, f"it has fewer cores or threads than threads={threads}")
-            return
-        while not (count := self._cores(link, greeting, shared=True) // threads):
-            yield None
-        link.slots = [Slot(link, number) for number in range(count)]
-        yield "open", (self._pool.context, count)
-        self._talks += [_Talk(link, slot.work(self._lanes, self._finished)) for slot in link.slots]
-
-    def _cores(self, link: Link, greeting: dict[str, Any], shared: bool) -> int:
-        """Those that a worker can use; if `shared`, less those that its neighbours have taken."""
-        threads = self._pool.context.threads
-        if not self._pool.rations_cores:
-            return threads
-        near = (
-            x
-            for x in self._links.values()
-            if x.greeting and x.greeting["place"] == greeting["place"]
+        greeting = worker.greeting = Greeting(
+            Machine(reply["cpu"], reply["host"]), reply["cores"], reply["place"]
         )
-        taken = threads * sum(len(x.slots) for x in near) if shared else 0
-        return max(0, min(link.threads, greeting["cores"] - taken))
+        threads = self._cluster.context.threads
+        if self._cluster.rations_cores and threads > min(worker.threads, greeting.cores):
+            self._refuse(worker, f"it has fewer cores or threads than threads={threads}")
+            return
+        while not (count := self._free_slots(worker, greeting)):
+            yield None
+        worker.slots = [Slot(worker, number) for number in range(count)]
+        yield Request("open", (self._cluster.context, count))
+        self._exchanges += [
+            _Exchange(worker, slot.feed(self._queue, self._news)) for slot in worker.slots
+        ]
 
-    def _wake(self) -> None:
-        for talk in [talk for talk in self._talks if talk.future is None]:
-            self._advance(talk, None)
+    def _free_slots(self, worker: Worker, greeting: Greeting) -> int:
+        """Count the trials that fit the cores which the worker's neighbours have not taken."""
+        if not self._cluster.rations_cores:
+            return 1
+        threads = self._cluster.context.threads
+        taken = threads * sum(
+            len(other.slots)
+            for other in self._workers.values()
+            if other.greeting and other.greeting.place == greeting.place
+        )
+        return max(0, min(worker.threads, greeting.cores - taken)) // threads
 
-    def _advance(self, talk: _Talk, reply: Any) -> None:
-        talk.future = None
+    def _resume_waiting(self) -> None:
+        for exchange in [exchange for exchange in self._exchanges if exchange.future is None]:
+            self._advance(exchange, None)
+
+    def _advance(self, exchange: _Exchange, reply: Any) -> None:
+        exchange.future = None
         try:
-            request = talk.conversation.send(reply)
+            request = exchange.conversation.send(reply)
         except StopIteration:
-            self._talks = [other for other in self._talks if other is not talk]
+            self._exchanges = [other for other in self._exchanges if other is not exchange]
             return
         if request:
             # Pickled here, so that neither the scheduler nor Dask's graph code looks inside.
-            arguments = "serve", self._sweep, request[0], pickle.dumps(request[1])
-            placement = {"key": f"msbench-{uuid.uuid4().hex}", "workers": [talk.link.address]}
-            with suppress(Exception):  # The next census finds that the scheduler is gone.
-                talk.future = self._pool.client.submit(self._remote, *arguments, **placement)
-                talk.future.add_done_callback(lambda _: self._replies.put(talk))
-            if talk.future is None:
-                self._forget(talk.link, lost=False)
+            arguments = "serve", self._sweep, request.name, pickle.dumps(request.arguments)
+            placement = {"key": f"msbench-{uuid.uuid4().hex}", "workers": [exchange.worker.address]}
+            with suppress(Exception):  # The next check finds that the scheduler is gone.
+                exchange.future = self._cluster.client.submit(self._remote, *arguments, **placement)
+                exchange.future.add_done_callback(lambda _: self._replies.put(exchange))
+            if exchange.future is None:
+                self._forget(exchange.worker, lost=False)
 
-    def _hear(self, talk: _Talk) -> None:
-        if talk not in self._talks:
+    def _receive(self, exchange: _Exchange) -> None:
+        if exchange not in self._exchanges:
             return
         try:
-            reply = pickle.loads(talk.future.result(timeout=10))
+            reply = pickle.loads(exchange.future.result(timeout=10))
         except (TimeoutError, CancelledError):
             reply = None
         except Exception as error:
-            if talk.future.status == "error" and type(error).__name__ != "KilledWorker":
-                self._refuse(talk.link, f"{type(error).__name__}: {error}")
+            if exchange.future.status == "error" and type(error).__name__ != "KilledWorker":
+                self._refuse(exchange.worker, f"{type(error).__name__}: {error}")
                 return
             reply = None
         if reply is None:  # Its session has ended. If it is still there, it is greeted again.
-            self._forget(talk.link, lost=False)
+            self._forget(exchange.worker, lost=False)
         else:
-            self._advance(talk, reply)
+            self._advance(exchange, reply)
 
-    def _refuse(self, link: Link, reason: str) -> None:
-        self._release(link)
-        link.refusal = f"worker {link.address} was refused, because {reason}"
-        self._notices.append(link.refusal)
+    def _refuse(self, worker: Worker, reason: str) -> None:
+        self._release(worker)
+        worker.refusal = f"worker {worker.address} was refused, because {reason}"
+        self._news.notices.append(worker.refusal)
 
-    def _forget(self, link: Link, lost: bool) -> None:
-        for slot in link.slots if lost else ():
-            if len(slot.holding) == 1:
-                self._losses[key := slot.holding[0].key] += 1
-                if self._losses[key] == _MAX_LOSSES and link.greeting:
-                    outcome = Outcome("crashed", f"its worker was lost {_MAX_LOSSES} times")
-                    self._finished.append(
-                        Finished(slot.holding.pop(), outcome, link.greeting["machine"])
-                    )
-        self._release(link)
-        self._links.pop(link.address, None)
+    def _forget(self, worker: Worker, lost: bool) -> None:
+        for slot in worker.slots:
+            if lost and worker.greeting and len(slot.holding) == 1:
+                self._blame(slot, worker.greeting.machine)
+        self._release(worker)
+        self._workers.pop(worker.address, None)
         # A session that lives on may still run a trial that has just been given back.
-        self._end_sessions([link.address] if not lost else [])
+        if not lost:
+            self._end_sessions([worker.address])
 
-    def _release(self, link: Link) -> None:
-        for slot in link.slots:
-            self._lanes.drop(slot, slot.holding)
-        link.slots = []
-        for talk in self._talks:
-            if talk.link is link and talk.future is not None:
-                talk.future.release()
-        self._talks = [talk for talk in self._talks if talk.link is not link]
+    def _blame(self, slot: Slot, machine: Machine) -> None:
+        """Count a lost worker against the one trial that its slot held."""
+        self._losses[slot.holding[0]] += 1
+        if self._losses[slot.holding[0]] == _MAX_LOSSES:
+            crashed = Measurement(Status.CRASHED, f"its worker was lost {_MAX_LOSSES} times")
+            self._news.finished.append(Finished(slot.holding.pop(), crashed, machine))
 
-    def _end_sessions(self, addresses: list[str] | None = None) -> None:
-        addresses = (
-            [a for a, x in self._links.items() if x.slots] if addresses is None else addresses
-        )
-        client, remote, sweep = self._pool.client, self._remote, self._sweep
-        with suppress(Exception):  # Failing this, a session's lease runs out.
+    def _release(self, worker: Worker) -> None:
+        for slot in worker.slots:
+            self._queue.drop(slot, slot.holding)
+        worker.slots = []
+        for exchange in self._exchanges:
+            if exchange.worker is worker and exchange.future is not None:
+                exchange.future.release()
+        self._exchanges = [
+            exchange for exchange in self._exchanges if exchange.worker is not worker
+        ]
+
+    def _end_sessions(self, addresses: list[str]) -> None:
+        client, remote, sweep = self._cluster.client, self._remote, self._sweep
+        with suppress(Exception):  # Failing this, a session ends when it hears nothing more.
             if addresses:
                 options = {"workers": addresses, "on_error": "ignore", "callback_timeout": 3}
                 client.sync(
@@ -209,7 +234,7 @@ class Dispatcher:
 
 
 def _remote_call() -> Callable[..., Any]:
-    """A function that is pickled by value, so that the scheduler need not have msbench."""
+    """Make a function that is pickled by value, so that the scheduler need not have msbench."""
 
     def call(name: str, *arguments: Any) -> Any:
         from importlib import import_module

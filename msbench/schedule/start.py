@@ -1,59 +1,93 @@
 """Run trials on whichever kind of cluster was chosen."""
 
 from collections.abc import Generator
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from importlib import import_module
 
+from msbench.config.settings import Inline, Local, Queue, Remote
+from msbench.identity import code, requirements, sources
+from msbench.identity.sources import Closure
+from msbench.model.call import Address
+from msbench.model.trial import Trial
 from msbench.plan.grid import Plan
-from msbench.plan.trials import Trial
-from msbench.plugins import fingerprint, registry, sources
-from msbench.plugins.sources import Closure
-from msbench.schedule import environment
-from msbench.schedule.lanes import by_instance
-from msbench.schedule.process import Context
+from msbench.sandbox.context import Context
 from msbench.schedule.updates import Update
-
-_MODULES = {"local": "local", "remote": "remote", "slurm": "queue"}
+from msbench.schedule.work_queue import by_instance
 
 
 def run_trials(plan: Plan, trials: list[Trial]) -> Generator[Update, None, None]:
-    """Trials with the same number of threads run together, each on that many cores."""
-    for threads in sorted({trial.stop.threads for trial in trials}):
-        yield from _run(plan, [trial for trial in trials if trial.stop.threads == threads], threads)
+    """Run each trial once. Those with the same number of threads run together."""
+    for threads in sorted({trial.protocol.threads for trial in trials}):
+        yield from _run(plan, [t for t in trials if t.protocol.threads == threads], threads)
 
 
 def _run(plan: Plan, trials: list[Trial], threads: int) -> Generator[Update, None, None]:
+    # Each branch imports what it needs, since importing Dask takes half a second.
     cluster = plan.experiment.cluster
-    if cluster.kind == "inline":
+    if isinstance(cluster, Inline):
         from msbench.schedule.clusters.inline import run_inline
 
-        yield from run_inline([trial for group in by_instance(trials) for trial in group], threads)
+        ordered = [trial for group in by_instance(trials) for trial in group]
+        yield from run_inline(ordered, threads, plan.registry)
         return
     from msbench.schedule.dispatch import Dispatcher
 
-    calls = [
-        inner for call in {c for trial in trials for c in trial.calls} for inner in call.walk()
-    ]
-    modules = {module for call in calls for module in call.address.fingerprint.modules}
-    libraries = {name for call in calls for name in call.libraries}
-    digests = {call.address.fingerprint.digest for call in calls}
-    pickles = {digest: registry.PICKLES[digest] for digest in digests & registry.PICKLES.keys()}
-    context = Context(_shipped(modules), pickles, threads, label=str(plan.experiment.out.resolve()))
-    pool = import_module(f"msbench.schedule.clusters.{_MODULES[cluster.kind]}").pool
-    with pool(cluster, context, len(trials)) as opened:
-        used = {name for module in modules for name in fingerprint.module_closure(module).sources}
-        yield from Dispatcher(opened, trials, environment.names_for(libraries, used)).updates()
+    context, modules = _context(plan, trials, threads)
+    packages = requirements.installed(requirements.source_requirements(modules))
+    with _open(cluster, context, len(trials)) as opened:
+        yield from Dispatcher(opened, trials, context.versions | packages).updates()
 
 
-def _shipped(modules: set[str]) -> dict[str, Closure]:
-    """The closures of these modules. All but plugin packages are served from their text."""
+def _open(cluster: Local | Remote | Queue, context: Context, trials: int) -> AbstractContextManager:
+    if isinstance(cluster, Local):
+        from msbench.schedule.clusters.local import open_local
 
-    def marked(closure: Closure) -> Closure:
-        found = {
-            name: replace(source, loose=not sources.is_plugin_package(name.partition(".")[0]))
-            for name, source in closure.sources.items()
-        }
-        return Closure(found, closure.libraries)
+        return open_local(cluster, context, trials)
+    if isinstance(cluster, Remote):
+        from msbench.schedule.clusters.remote import open_remote
 
-    closures = {name: marked(fingerprint.module_closure(name)) for name in sorted(modules)}
-    return {name: c for name, c in closures.items() if name in c.sources and c.sources[name].loose}
+        return open_remote(cluster, context)
+    from msbench.schedule.clusters.queue import open_queue
+
+    return open_queue(cluster, context, trials)
+
+
+def _context(plan: Plan, trials: list[Trial], threads: int) -> tuple[Context, set[str]]:
+    """Gather what the workers need, and name every module that the trials' plugins import."""
+    registry, all_calls = plan.registry, {trial.calls for trial in trials}
+    addresses = {call.address for calls in all_calls for call in calls.with_references()}
+    fingerprints = [registry.fingerprint(address.kind, address.name) for address in addresses]
+    closures = {name: code.module_closure(name) for f in fingerprints for name in f.modules}
+    used = {(address.kind, address.name) for address in addresses}
+    context = Context(
+        files=_sent_as_text(closures),
+        pickles={key: pickle for key, pickle in registry.pickles.items() if key in used},
+        versions={name: version for f in fingerprints for name, version in f.required.items()},
+        shared_modules=sorted({str(a.module) for a in addresses if _is_for_all_solvers(a)}),
+        has_several_solvers=len({calls.solver.name for calls in all_calls}) > 1,
+        threads=threads,
+        out=str(plan.experiment.out.resolve()),
+    )
+    return context, {name for closure in closures.values() for name in closure.sources}
+
+
+def _is_for_all_solvers(address: Address) -> bool:
+    """Whether a plugin is an installed problem or data source, which every child imports."""
+    return address.kind != "solver" and _is_in_package(address.module or "")
+
+
+def _is_in_package(module: str) -> bool:
+    return sources.is_plugin_package(module.partition(".")[0])
+
+
+def _sent_as_text(closures: dict[str, Closure]) -> dict[str, Closure]:
+    """Mark the sources outside plugin packages, which workers then import from their text."""
+    sent = {}
+    for name, closure in sorted(closures.items()):
+        if name in closure.sources and not _is_in_package(name):
+            marked = {
+                module: replace(source, loose=not _is_in_package(module))
+                for module, source in closure.sources.items()
+            }
+            sent[name] = replace(closure, sources=marked)
+    return sent

@@ -1,27 +1,30 @@
 """What every way of running trials gives back."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msbench.errors import InputError
-from msbench.plan.trials import Trial
-from msbench.trial.outcome import Outcome
+from msbench.model.identities import Machine
+from msbench.model.measurement import Measurement
+from msbench.model.trial import Trial
 
 
 class Finished(NamedTuple):
-    """A trial with its outcome, or with the bad input that it met, and the machine it ran on."""
+    """A trial with its measurement, and the machine that it ran on."""
 
     trial: Trial
-    outcome: Outcome | InputError
-    machine: dict[str, Any]
+    measurement: Measurement
+    machine: Machine
 
 
 @dataclass
 class Update:
-    """What has happened since the last one."""
+    """What has happened since the last update."""
 
     finished: list[Finished] = field(default_factory=list)
     #: How many trials can run at once, and what the sweep waits for, if anything.
     slots: int = 1
     waiting: str = ""
     notices: list[str] = field(default_factory=list)
+    #: The bad input that a trial met. It ends the sweep, once the finished trials are stored.
+    error: InputError | None = None

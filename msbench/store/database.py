@@ -1,111 +1,118 @@
-"""The SQLite file's format, and opening it safely."""
+"""Open the results file safely, whichever format it has."""
 
+import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from msbench.errors import InputError
+from msbench.store import formats
 
 FILE_NAME = "results.sqlite"
-FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"msbn")
-
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-
--- Every trial that was ever run. Rows are never changed or deleted.
-CREATE TABLE IF NOT EXISTS trials (
-    id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL,
-    configuration TEXT NOT NULL,
-    label TEXT NOT NULL,  -- The overrides that give this configuration, less the seed.
-    problem TEXT NOT NULL,
-    data TEXT,
-    solver TEXT NOT NULL,
-    seed INTEGER NOT NULL,
-    parameters TEXT NOT NULL,  -- JSON, by config key
-    status TEXT NOT NULL,
-    message TEXT NOT NULL,
-    time REAL,
-    cpu_time REAL,
-    steps INTEGER,
-    objective REAL,
-    lower_bound REAL,
-    error REAL,
-    metrics TEXT NOT NULL,  -- JSON, by name
-    bound TEXT,
-    peak_memory INTEGER,
-    finished_at TEXT NOT NULL,
-    provenance INTEGER NOT NULL REFERENCES provenance
-);
-CREATE INDEX IF NOT EXISTS trials_by_key ON trials (key);
-
--- The bulky parts of a trial.
-CREATE TABLE IF NOT EXISTS details (
-    trial INTEGER PRIMARY KEY REFERENCES trials,
-    trace TEXT NOT NULL,  -- JSON, a list for each column
-    traceback TEXT NOT NULL,
-    output TEXT NOT NULL
-);
-
--- For each configuration, the trial that the latest sweep ran or reused, and how that
--- sweep ranked it.
-CREATE TABLE IF NOT EXISTS current (
-    configuration TEXT PRIMARY KEY,
-    trial INTEGER NOT NULL UNIQUE REFERENCES trials,
-    rank TEXT NOT NULL,
-    margin REAL NOT NULL
-) WITHOUT ROWID;
-
--- Each study's latest verdicts.
-CREATE TABLE IF NOT EXISTS studies (
-    name TEXT PRIMARY KEY,
-    claims TEXT NOT NULL,  -- JSON
-    plots TEXT NOT NULL,  -- JSON
-    trials TEXT NOT NULL  -- JSON: the ids that they were computed from
-);
-
--- The state of the latest sweep.
-CREATE TABLE IF NOT EXISTS sweep (id INTEGER PRIMARY KEY CHECK (id = 1), progress TEXT NOT NULL);
-
-CREATE TABLE IF NOT EXISTS provenance (id INTEGER PRIMARY KEY, facts TEXT NOT NULL UNIQUE);
-COMMIT;
-"""
 
 
 @contextmanager
-def connect(folder: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """A connection to a folder's results. Whatever is wrong with the file is an `InputError`."""
+def reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Connect to a folder's results. A file of an older format is read through a converted copy."""
     path = folder / FILE_NAME
-    if not create and not path.is_file():
+    if not path.is_file():
         raise InputError(f"{folder} holds no results: there is no {FILE_NAME} in it.")
-    try:
-        # The default rollback journal, unlike WAL, is safe on network file systems.
-        with closing(sqlite3.connect(path, timeout=60)) as connection:
-            _check_format(connection, path, create)
+    with _as_input_errors("read", path), _connect(path) as connection:
+        if _format_of(connection, path) == formats.CURRENT:
             yield connection
-    except sqlite3.DatabaseError as error:
-        is_full = "disk" in str(error) and create
-        resume = " Stored trials are safe: free some space, and run it again." * is_full
-        raise InputError(
-            f"cannot {'write' if create else 'read'} {path}: {error}.{resume}"
-        ) from None
+        else:
+            status = path.stat()
+            copy = _converted_copy(path.resolve(), status.st_mtime_ns, status.st_size)
+            with _connect(Path(copy.name, FILE_NAME)) as converted:
+                yield converted
 
 
-def _check_format(connection: sqlite3.Connection, path: Path, create: bool) -> None:
-    application, version, tables = connection.execute(
+@contextmanager
+def writing(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Connect to a folder's results, after creating or upgrading them. Hold its lock meanwhile."""
+    path = folder / FILE_NAME
+    with _as_input_errors("write", path):
+        with _connect(path) as connection:
+            if not any(_header(connection)):
+                _create(connection, formats.CURRENT)
+            is_outdated = _format_of(connection, path) < formats.CURRENT
+        if is_outdated:
+            _convert(path.resolve(), path.resolve())
+        with _connect(path) as connection:
+            yield connection
+
+
+def _convert(source: Path, target: Path) -> None:
+    """Write a file in the current format, which takes the place of `target` once it is whole.
+
+    Each step copies into a new file, so an interruption at any point leaves `source` as it was.
+    """
+    with _connect(source) as connection:
+        versions = range(_format_of(connection, source), formats.CURRENT)
+    drafts = [target.with_name(f".{target.name}.format-{version + 1}") for version in versions]
+    try:
+        for version, older, draft in zip(versions, [source, *drafts], drafts, strict=False):
+            draft.unlink(missing_ok=True)  # A conversion that was killed may have left one.
+            with _connect(older) as old, _connect(draft) as new:
+                new.execute("PRAGMA journal_mode = OFF")
+                _create(new, version + 1)
+                with new:
+                    formats.STEPS[version](old, new)
+        shutil.copymode(source, drafts[-1])
+        os.replace(drafts[-1], target)
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=8)
+def _converted_copy(path: Path, modified: int, size: int) -> tempfile.TemporaryDirectory:
+    """Convert a file into a folder that lasts while it is cached. The stamps key the cache."""
+    folder = tempfile.TemporaryDirectory(prefix="msbench-")
+    _convert(path, Path(folder.name, FILE_NAME))
+    return folder
+
+
+def _connect(path: Path) -> closing[sqlite3.Connection]:
+    # The default rollback journal, unlike WAL, is safe on network file systems.
+    return closing(sqlite3.connect(path, timeout=60))
+
+
+def _create(connection: sqlite3.Connection, version: int) -> None:
+    header = f"PRAGMA application_id = {formats.APPLICATION_ID}; PRAGMA user_version = {version};"
+    connection.executescript(f"BEGIN IMMEDIATE; {header} {formats.SCHEMAS[version]} COMMIT;")
+
+
+def _header(connection: sqlite3.Connection) -> tuple[int, int, int]:
+    """Read the application's id, the format's version and the number of tables."""
+    return connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if create and not (application or version or tables):
-        connection.executescript(_SCHEMA)
-    elif application != _APPLICATION_ID:
+
+
+def _format_of(connection: sqlite3.Connection, path: Path) -> int:
+    application, version, _ = _header(connection)
+    if application != formats.APPLICATION_ID or version < 1:
         raise InputError(f"{path} is not a results file of msbench.")
-    elif version > FORMAT_VERSION:
+    if version > formats.CURRENT:
         raise InputError(
             f"{path} has format version {version}, from a newer msbench; this one reads up to "
-            f"version {FORMAT_VERSION}. Upgrade msbench, or choose another folder."
+            f"version {formats.CURRENT}. Upgrade msbench, or choose another folder."
         )
+    return version
+
+
+@contextmanager
+def _as_input_errors(verb: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        message = f"cannot {verb} {path}: {error}."
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+            message += " Stored trials are safe: free some space, and run it again."
+        raise InputError(message) from None

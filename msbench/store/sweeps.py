@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from msbench.errors import InputError
-from msbench.store.database import connect
+from msbench.store import database
 
 _LOCK_NAME = "driver.lock"
 
@@ -71,9 +71,9 @@ def sole_driver(folder: Path) -> Iterator[None]:
 
 
 def latest(folder: Path) -> tuple[Progress, bool]:
-    """The last sweep of a folder, and whether its driver is alive."""
-    with connect(folder) as connection:
-        row = connection.execute("SELECT progress FROM sweep").fetchone()
+    """Read the state of a folder's last sweep, and find out whether its driver is alive."""
+    with database.reading(folder) as connection:
+        row = connection.execute("SELECT progress FROM sweeps ORDER BY number DESC").fetchone()
     fields: dict[str, Any] = (
         json.loads(row[0]) if row else {"to_run": 0, "stored": 0, "statuses": {}}
     )

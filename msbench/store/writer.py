@@ -1,127 +1,183 @@
-"""The driver's side of the store: find what can be reused, and add what was run."""
+"""The driver's side of the store: begin a sweep, and add its trials, reused or new."""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import NamedTuple
 
-from msbench.plan.trials import Trial
-from msbench.schedule.provenance import current_commit
+from msbench.identity import ids
+from msbench.identity.machine import current_commit
+from msbench.model.configuration import Conditions, Configuration, RankingChoice
+from msbench.model.identities import Machine
+from msbench.model.record import Provenance
+from msbench.model.study import StudyRecord
+from msbench.model.trial import Calls, Trial
+from msbench.plugins.ranking import Ranking
+from msbench.plugins.registry import Registry
+from msbench.schedule.updates import Finished
+from msbench.store.packing import pack, pack_trace
+from msbench.store.parts import PartReader, PartWriter, to_json
+from msbench.store.reuse import key_text
 from msbench.store.sweeps import Progress
-from msbench.trial.outcome import FAILURES, Checkpoint, Outcome
+
+
+class _Placed(NamedTuple):
+    """A configuration in the file."""
+
+    number: int
+    #: The stored configurations whose trials its own take the place of. It may be among them.
+    replaces: tuple[int, ...]
 
 
 class Writer:
-    """Each method is one transaction."""
+    """Writes one sweep. Each public method is one transaction."""
 
-    def __init__(self, connection: sqlite3.Connection, plugins: list[str]) -> None:
-        self._connection, self._plugins = connection, plugins
-        self._provenance_ids: dict[tuple[Any, ...], int] = {}
-        self._commit = cache(current_commit)
-        self._version = version("msbench-optim")
-        #: The row of each trial of this sweep.
-        self.ids: list[int] = []
-
-    def reuse(self, trials: Mapping[str, Trial]) -> list[Trial]:
-        """Make the stored results of these trials current, and return those still to run."""
-        missing, current = [], []
-        with self._connection as connection:
-            for key, trial in trials.items():
-                row = connection.execute(
-                    "SELECT configuration, id, status FROM trials"
-                    " WHERE key = ? ORDER BY id DESC LIMIT 1",
-                    (key,),
-                ).fetchone()
-                if row is None or row[2] in FAILURES:
-                    missing.append(trial)
-                else:
-                    current.append((trial, row[0], row[1]))
-            self._make_current(current)
-        return missing
-
-    def add(
-        self, finished: Iterable[tuple[Trial, Outcome, dict[str, Any]]], progress: Progress
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        registry: Registry,
+        ranking_of: Callable[[RankingChoice], Ranking],
     ) -> None:
-        with self._connection as connection:
-            connection.execute("INSERT OR REPLACE INTO sweep VALUES (1, ?)", (progress.dumps(),))
-            self._make_current([self._insert(*item) for item in finished])
+        self._connection, self._registry, self._ranking_of = connection, registry, ranking_of
+        self._parts, self._stored_parts = PartWriter(connection), PartReader(connection)
+        self._placed: dict[Configuration, _Placed] = {}
+        self._provenance: dict[tuple[object, ...], int] = {}
+        self._commit, self._version = current_commit(), version("msbench-optim")
+        #: The number of this sweep once it has begun, and those of its trials.
+        self.sweep = 0
+        self.numbers: list[int] = []
 
-    def add_claims(self, study: str, claims: list[dict], plots: list[dict]) -> None:
+    def begin(self, reused: list[tuple[Trial, int]], progress: Progress) -> None:
+        """Record the sweep, with the number of the stored row for each trial that it reuses."""
+        now = datetime.now(UTC)
+        row = ids.sweep_id(now), self._commit, now.isoformat(timespec="seconds"), progress.dumps()
         with self._connection as connection:
-            row = study, json.dumps(claims), json.dumps(plots), json.dumps(sorted(self.ids))
+            added = connection.execute("INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?)", row)
+            self.sweep = added.lastrowid or 0
+            self._list_in_sweep(reused)
+
+    def add(self, finished: Iterable[Finished], progress: Progress) -> None:
+        """Store trials that have just finished, and how far the sweep has got."""
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        with self._connection as connection:
+            update = "UPDATE sweeps SET progress = ? WHERE number = ?"
+            connection.execute(update, (progress.dumps(), self.sweep))
+            self._list_in_sweep([(item.trial, self._insert(item, now)) for item in finished])
+
+    def add_study(self, study: StudyRecord) -> None:
+        """Store what a study found on this sweep's trials."""
+        trials = json.dumps(sorted(self.numbers))
+        with self._connection as connection:
+            row = study.name, to_json(study.claims), to_json(study.plots), trials
             connection.execute("INSERT OR REPLACE INTO studies VALUES (?, ?, ?, ?)", row)
 
-    def _make_current(self, rows: list[tuple[Trial, str, int]]) -> None:
-        self._connection.executemany(
-            "INSERT INTO current VALUES (:c, :id, :rank, :margin) ON CONFLICT (configuration)"
-            " DO UPDATE SET (trial, rank, margin) = (:id, :rank, :margin)"
-            " WHERE (trial, rank, margin) != (:id, :rank, :margin)",
-            (vars(trial.ranking) | {"c": name, "id": row_id} for trial, name, row_id in rows),
+    def _list_in_sweep(self, rows: list[tuple[Trial, int]]) -> None:
+        """Make these rows the sweep's, in place of the older ones that were asked for alike."""
+        listed = [(number, self._place(trial.configuration), trial.seed) for trial, number in rows]
+        execute_many, sweep = self._connection.executemany, self.sweep
+        execute_many(
+            "INSERT INTO sweep_trials VALUES (?, ?, ?)",
+            ((sweep, number, placed.number) for number, placed, _ in listed),
         )
-        self.ids += [row_id for _, _, row_id in rows]
+        execute_many(
+            "INSERT INTO latest VALUES (?1, ?2, ?3, ?4, FALSE) ON CONFLICT (trial)"
+            " DO UPDATE SET sweep = ?2, configuration = ?3, superseded = FALSE",
+            ((number, sweep, placed.number, seed) for number, placed, seed in listed),
+        )
+        execute_many(
+            "UPDATE latest SET superseded = TRUE"
+            " WHERE configuration = ? AND seed = ? AND sweep < ? AND NOT superseded",
+            ((older, seed, sweep) for _, placed, seed in listed for older in placed.replaces),
+        )
+        self.numbers += [number for _, number in rows]
 
-    def _insert(
-        self, trial: Trial, outcome: Outcome, machine: dict[str, Any]
-    ) -> tuple[Trial, str, int]:
-        final, configuration = outcome.final, trial.configuration
-        row = final._asdict() | {
-            "key": trial.key,
-            "configuration": configuration,
-            "label": trial.label,
-            "problem": trial.problem.name,
-            "data": trial.data and trial.data.name,
-            "solver": trial.solver.name,
+    def _place(self, configuration: Configuration) -> _Placed:
+        if configuration not in self._placed:
+            self._placed[configuration] = self._find_or_add(configuration)
+        return self._placed[configuration]
+
+    def _find_or_add(self, configuration: Configuration) -> _Placed:
+        key, request = key_text(configuration.key), _request_id(configuration)
+        records = configuration.workload, configuration.variant, configuration.conditions
+        parts = [self._parts.add_shared(record) for record in records]
+        related = self._connection.execute(
+            "SELECT id, workload, variant, conditions FROM configurations"
+            " WHERE key = ? OR request = ?",
+            (key, request),
+        ).fetchall()
+        number = next((number for number, *own in related if own == parts), None)
+        if number is None:
+            insert = "INSERT INTO configurations VALUES (NULL, ?, ?, ?, ?, ?)"
+            number = self._connection.execute(insert, (key, request, *parts)).lastrowid or 0
+        # Where the score is what a budget bought, another budget asks another question.
+        at_budget = self._ranking_of(configuration.conditions.ranking).at_budget
+        replaces = tuple(
+            older
+            for older, _, _, conditions in related
+            if not at_budget
+            or self._stored_parts.get(Conditions, conditions).budget == configuration.budget
+        )
+        return _Placed(number, replaces)
+
+    def _insert(self, finished: Finished, now: str) -> int:
+        trial, measurement, machine = finished
+        final, execute = measurement.final, self._connection.execute
+        row = {
+            "configuration": self._place(trial.configuration).number,
             "seed": trial.seed,
-            "parameters": json.dumps(trial.parameters, default=repr),
-            "status": outcome.status,
-            "message": _encodable(outcome.message),
-            "metrics": json.dumps(final.metrics),
-            "bound": outcome.bound,
-            "peak_memory": outcome.peak_memory,
-            "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
-            "provenance": self._provenance(trial, machine),
+            "is_seeded": trial.configuration.workload.takes_seed or measurement.drew_from_globals,
+            "status": str(measurement.status),
+            "message": _encodable(measurement.message),
+            "steps": final.steps,
+            "time": final.time,
+            "cpu_time": final.cpu_time,
+            "objective": final.objective,
+            "lower_bound": final.lower_bound,
+            "error": final.error,
+            "metric_names": self._parts.add_shared(tuple(final.metrics)),
+            "metrics": pack(final.metrics.values()),
+            "bound": measurement.bound,
+            "peak_memory": measurement.peak_memory,
+            "counts_steps": measurement.counts_steps,
+            "disturbed": measurement.disturbed,
+            "time_needed": measurement.time_needed,
+            "warm_up_needed": measurement.warm_up_needed,
+            "finished_at": now,
+            "provenance": self._provenance_of(trial.calls, machine, measurement.references_tried),
         }
-        row_id = self._connection.execute(
-            f"INSERT INTO trials ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})",
-            list(row.values()),
-        ).lastrowid
-        assert row_id is not None
-        self._connection.execute(
-            "INSERT INTO details VALUES (?, ?, ?, ?)",
-            (row_id, _columns(outcome.trace), _encodable(outcome.traceback), outcome.output),
-        )
-        return trial, configuration, row_id
+        insert = f"INSERT INTO trials ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        number = execute(insert, list(row.values())).lastrowid or 0
+        names, trace = pack_trace(measurement.trace)
+        texts = _encodable(measurement.traceback), measurement.output
+        details = number, self._parts.add_shared(names), trace, *texts
+        execute("INSERT INTO details VALUES (?, ?, ?, ?, ?)", details)
+        return number
 
-    def _provenance(self, trial: Trial, machine: dict[str, Any]) -> int:
-        key = (*trial.calls, trial.stop.threads, *machine.values())
-        if key not in self._provenance_ids:
-            calls = trial.calls
-            versions = {name: found for call in calls for name, found in call.libraries.items()}
-            paths = {f"{c.address.kind}.{k}": v for c in calls for k, v in c.located().items()}
-            facts = machine | {
-                "threads": trial.stop.threads,
-                "commit": self._commit(),
-                "versions": versions | {"msbench": self._version},
-                "origin": {"plugins": self._plugins} | paths,  # What `msbench debug` needs.
-            }
-            text, execute = json.dumps(facts, default=str), self._connection.execute
-            execute("INSERT OR IGNORE INTO provenance (facts) VALUES (?)", (text,))
-            found = execute("SELECT id FROM provenance WHERE facts = ?", (text,))
-            [self._provenance_ids[key]] = found.fetchone()
-        return self._provenance_ids[key]
+    def _provenance_of(self, calls: Calls, machine: Machine, references_tried: int) -> int:
+        addresses = tuple(call.address for call in calls.chosen())
+        references = tuple(call.id for call in calls.problem.references[:references_tried])
+        known = machine, addresses, references
+        if known not in self._provenance:
+            versions = {"msbench": self._version}
+            for address in addresses:
+                versions |= self._registry.fingerprint(address.kind, address.name).versions
+            plugins = self._registry.paths()
+            provenance = Provenance(machine, self._commit, versions, plugins, references)
+            self._provenance[known] = self._parts.add(provenance)
+        return self._provenance[known]
 
 
-def _columns(trace: list[Checkpoint]) -> str:
-    columns = dict(zip(Checkpoint._fields, zip(*trace, strict=True), strict=False))
-    metrics = columns.pop("metrics", ())
-    for name in dict.fromkeys(name for found in metrics for name in found):
-        columns[name] = tuple(found.get(name) for found in metrics)
-    return json.dumps(columns, separators=(",", ":"))
+def _request_id(configuration: Configuration) -> str:
+    values, arrays = configuration.parameters, ""
+    for choice in configuration.choices.values():
+        values.update(choice.paths)
+        if not choice.paths:
+            arrays += choice.content
+    return ids.request_id(values, arrays)
 
 
 def _encodable(text: str) -> str:
-    """An exception's text can hold lone surrogates, which SQLite refuses."""
+    """Replace the lone surrogates that an exception's text can hold, which SQLite refuses."""
     return text.encode(errors="replace").decode()

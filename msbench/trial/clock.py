@@ -8,26 +8,31 @@ from typing import Any
 
 from numba.core import event
 
-from msbench.trial.watch import Watch
+from msbench.model.measurement import Seconds
+from msbench.trial.monitor import Monitor
 
 
 class Clock(event.Listener):
     """Wall and CPU seconds of one run of a solver."""
 
-    def __init__(self, watch: Watch, limit: float) -> None:
+    def __init__(self, monitor: Monitor, limit: float) -> None:
         self.limit = limit
         self.time = self.cpu_time = 0.0
         #: While the clock runs, its reading is `perf_counter() - origin`.
         self.origin = self._cpu_origin = 0.0
         #: Whether the solver compiled or imported anything.
         self.cold = False
-        self._watch = watch
+        self._monitor = monitor
         self._running = False
         self._compiling = 0
 
+    @property
+    def reading(self) -> Seconds:
+        return Seconds(self.time, self.cpu_time)
+
     def start(self) -> None:
         self._running = True
-        self._watch.solver_runs(self.time, self.limit)
+        self._monitor.clock_starts(self.time, self.limit)
         self._cpu_origin = process_time() - self.cpu_time
         self.origin = perf_counter() - self.time
 
@@ -36,7 +41,7 @@ class Clock(event.Listener):
             self.time = perf_counter() - self.origin
             self.cpu_time = process_time() - self._cpu_origin
             self._running = False
-            self._watch.solver_rests()
+            self._monitor.clock_stops()
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -1,11 +1,9 @@
-"""Build instances, and hand solvers their own copies of the view."""
+"""Build the data and the instance of a trial, and keep them for the trials that follow."""
 
 import copy
-import dataclasses
 import random
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,148 +11,117 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from msbench.errors import InputError
-from msbench.plan.trials import Call, Trial
-from msbench.plugins.chosen import Chosen
-from msbench.plugins.contract import Instance
+from msbench.identity.hashing import file_digest
+from msbench.model.call import Call
+from msbench.model.trial import SeededId, Trial
+from msbench.plugins.contract import Describable, Instance, Metered, arranged
 from msbench.plugins.declare import Plugin
-from msbench.plugins.fingerprint import file_digest
-from msbench.trial import shelf
-from msbench.trial.judge import Bound
-
-#: One seed gives separate random streams.
-_STREAMS = {"data": 0, "problem": 1, "solver": 2, "observer": 3}
-#: An instance's lower bounds, by the target and the seconds that they were sought with.
-Bounds = dict[tuple[float, float], Bound]
-
-
-class Plugins:
-    """Imports each plugin once."""
-
-    def __init__(self) -> None:
-        self._resolved: dict[tuple[str, str, str], Plugin] = {}
-
-    def resolve(self, call: Call) -> Plugin:
-        address = call.address
-        key = address.kind, address.name, address.fingerprint.digest
-        if key not in self._resolved:
-            self._resolved[key] = address.resolve()
-        return self._resolved[key]
-
-    def bind(self, call: Call, seed: int) -> Callable[..., Any]:
-        """The plugin's function with its parameters and a fresh random stream filled in."""
-        arguments = self._arguments(call)
-        if call.takes_rng:
-            arguments["rng"] = np.random.default_rng([seed, _STREAMS[call.address.kind]])
-        return partial(self.resolve(call).function, **arguments)
-
-    def _arguments(self, call: Call) -> dict[str, Any]:
-        plain = {
-            name: copy.deepcopy(value) if isinstance(value, (list, dict)) else value
-            for name, value in call.arguments.items()
-        }
-        parts = {n: Chosen(self.resolve(p), self._arguments(p)) for n, p in call.parts.items()}
-        return plain | call.located() | parts
+from msbench.trial import data_cache
+from msbench.trial.loader import Loader, seed_global_generators
+from msbench.trial.monitor import Bounds
 
 
 @dataclass
-class Prepared:
-    """An instance with what the harness has derived from it."""
+class BuiltInstance:
+    """An instance, with what the harness has derived from it."""
 
     instance: Instance
+    #: The seed, if the instance or its data was drawn from the global generators.
+    drawn_with: int | None
     bounds: Bounds = field(default_factory=dict)
-    #: Whether the supervisor has been told of it.
-    announced: bool = False
-    _arranged: dict[str | None, Any] = field(default_factory=dict)
+    #: Whether the monitor has been told that it exists.
+    is_announced: bool = False
+    _views: dict[str | None, Any] = field(default_factory=dict)
+
+    @cached_property
+    def is_metered(self) -> bool:
+        return isinstance(self.instance.view, Metered)
 
     def view_for(self, solver: Plugin) -> Any:
-        """The view in the solver's layout. It is shared: solvers get copies."""
-        view = self.instance.view
-        layout = solver.layout_for(view)
-        if layout not in self._arranged:
-            self._arranged[layout] = solver.arrange(view, layout)
-        return self._arranged[layout]
+        """Give the view in the solver's layout. It is shared, so solvers must get copies."""
+        layout = solver.layout_for(self.instance.view)
+        if layout not in self._views:
+            self._views[layout] = arranged(self.instance.view, layout)
+        return self._views[layout]
 
 
-def kind_of(value: Any) -> Any:
-    """What just-in-time compilers specialise on: classes, and arrays' types and shapes."""
-    if dataclasses.is_dataclass(value):
-        return type(value), *(kind_of(getattr(value, f.name)) for f in dataclasses.fields(value))
-    return type(value), getattr(value, "shape", None), getattr(value, "dtype", None)
+class _Result(NamedTuple):
+    """What a data source or a problem returned."""
 
-
-class _Kept(NamedTuple):
-    key: Any
     value: Any
-    #: The seed, if the value was drawn from the global generators, which no key can foresee.
-    seed: int | None
-
-    def serves(self, key: Any, seed: int) -> bool:
-        return self.key == key and self.seed in (None, seed)
-
-
-_NOTHING = _Kept(None, None, None)
+    #: The seed, if the plugin drew from the global generators, which no plan can foresee.
+    drawn_with: int | None
 
 
 class Instances:
-    """Keeps the latest data set and instance, which the schedule's order makes enough."""
+    """Keeps the latest data set and the latest instance. The order of trials makes that enough."""
 
-    def __init__(self, plugins: Plugins, shelf_folder: str | None) -> None:
-        self._plugins, self._shelf = plugins, shelf_folder
-        self._data = self._prepared = _NOTHING
-        #: A description of the last data file, until someone takes it.
-        self.read = ""
+    def __init__(self, loader: Loader, cache_folder: str | None) -> None:
+        self._loader, self._cache_folder = loader, cache_folder
+        self._data: dict[SeededId, _Result] = {}
+        self._built: dict[SeededId, BuiltInstance] = {}
+        self._description = ""
 
-    def get(self, trial: Trial) -> Prepared:
-        if not self._prepared.serves(trial.instance_key, trial.seed):
-            self._prepared = _NOTHING
+    def get(self, trial: Trial) -> BuiltInstance:
+        """Give the trial's instance. Bad data raises an `InputError` that says which it was."""
+        if not self._is_kept(self._built, trial.instance, trial.seed):
+            self._built.clear()  # The old one is freed before the new one takes its memory.
             try:
-                self._prepared = self._build(trial)
+                self._built[trial.instance] = self._build(trial)
             except InputError as error:
-                raise InputError(f"{_describe(trial)}: {error}") from None
-        return self._prepared.value
+                source = f" on {_source_of(trial.calls.data)}" if trial.calls.data else ""
+                raise InputError(f"{trial.calls.problem.name}{source}: {error}") from None
+        return self._built[trial.instance]
 
-    def _build(self, trial: Trial) -> _Kept:
-        inputs = []
-        if trial.data:
-            if not self._data.serves(trial.data_key, trial.seed):
-                self._data = _NOTHING
-                make = partial(self._call, trial.data, trial.seed)
-                value, seed = shelf.fetch(self._shelf, trial.data_key, make, bool(trial.data.files))
-                self._data = _Kept(
-                    trial.data_key, *((value, seed) if seed in (None, trial.seed) else make())
-                )
-                if trial.data.files and hasattr(value, "describe"):
-                    self.read = f"{_source(trial.data)}: {value.describe()}"
-            # A problem that edits its data must not change the next problem's.
-            inputs.append(copy.deepcopy(self._data.value))
-        instance, seed = self._call(trial.problem, trial.seed, *inputs)
-        if not isinstance(instance, Instance):
-            found = type(instance).__name__
-            raise TypeError(f"problem {trial.problem.name} returned {found}, not an Instance")
-        seed = self._data.seed if seed is None and trial.data else seed
-        return _Kept(trial.instance_key, Prepared(instance), seed)
+    def take_description(self) -> str:
+        """Say what the last data file held, unless that has been said already."""
+        description, self._description = self._description, ""
+        return description
 
-    def _call(self, call: Call, seed: int, *inputs: Any) -> tuple[Any, int | None]:
-        """The result, and the seed if the global generators were drawn from."""
+    def _build(self, trial: Trial) -> BuiltInstance:
+        inputs, drawn_with = [], None
+        if trial.calls.data:
+            data, drawn_with = self._data_of(trial.calls.data, trial.seed)
+            inputs.append(copy.deepcopy(data))  # A problem may edit the data that it is given.
+        result = self._call(trial.calls.problem, trial.seed, *inputs)
+        if not isinstance(result.value, Instance):
+            found = type(result.value).__name__
+            raise TypeError(f"problem {trial.calls.problem.name} returned {found}, not an Instance")
+        return BuiltInstance(result.value, result.drawn_with if drawn_with is None else drawn_with)
+
+    def _data_of(self, call: Call, seed: int) -> _Result:
+        key = call.id, seed if call.takes_rng else None
+        if not self._is_kept(self._data, key, seed):
+            self._data.clear()
+            is_file = bool(call.files)
+            result = data_cache.fetch(
+                self._cache_folder, key, lambda: self._call(call, seed), wait=is_file
+            )
+            if result.drawn_with not in (None, seed):
+                result = self._call(call, seed)
+            if is_file and isinstance(result.value, Describable):
+                self._description = f"{_source_of(call)}: {result.value.describe()}"
+            self._data[key] = result
+        return self._data[key]
+
+    def _call(self, call: Call, seed: int, *inputs: Any) -> _Result:
         seed_global_generators(seed)
-        result = self._plugins.bind(call, seed)(*inputs)
-        following = random.random(), np.random.random()
+        value = self._loader.bind(call, seed)(*inputs)
+        next_draws = random.random(), np.random.random()
         seed_global_generators(seed)
+        has_drawn = next_draws != (random.random(), np.random.random())
         for file in chain(*call.files.values()):
             if file_digest(Path(file.path)) != file.digest:
                 raise InputError(f"{file.path} changed during the sweep. Run the command again.")
-        return result, None if following == (random.random(), np.random.random()) else seed
+        return _Result(value, seed if has_drawn else None)
+
+    @staticmethod
+    def _is_kept(
+        kept: dict[SeededId, _Result] | dict[SeededId, BuiltInstance], key: SeededId, seed: int
+    ) -> bool:
+        return key in kept and kept[key].drawn_with in (None, seed)
 
 
-def seed_global_generators(seed: int) -> None:
-    """Make plugins repeatable that draw from `random` or `np.random` instead of `rng`."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-
-
-def _describe(trial: Trial) -> str:
-    return trial.problem.name + (f" on {_source(trial.data)}" if trial.data else "")
-
-
-def _source(data: Call) -> str:
+def _source_of(data: Call) -> str:
+    """Name a data source by its file, if it has one."""
     return next((str(data.arguments[name]) for name in data.files), data.name)

@@ -10,7 +10,7 @@ _trim = getattr(ctypes.CDLL(None), "malloc_trim", int)  # Only glibc has it.
 
 
 def restart_peak() -> int | None:
-    """Reset the process's high-water mark, and return it. Only Linux can."""
+    """Reset the process's high-water mark and return it, or None anywhere but on Linux."""
     if sys.platform != "linux":
         return None
     # Freed memory that the allocator kept would be reused unseen, and spare a run its page faults.
@@ -27,6 +27,7 @@ def peak_since(baseline: int | None) -> int | None:
 
 
 def exceeded(limit: int) -> str:
+    """Write the message of a trial that passed its memory limit."""
     return f"used more than its {limit / 1e6:,.0f} MB of memory"
 
 

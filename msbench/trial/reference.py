@@ -1,53 +1,65 @@
-"""Find an instance's certified lower bound, off the clock, with the problem's reference solver."""
+"""Find an instance's certified lower bound, off the clock, with the problem's reference solvers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
-from msbench.config.settings import Stop
-from msbench.plugins.contract import TIGHT, Scorer
-from msbench.trial.clock import Clock
-from msbench.trial.judge import Bound, Judge
-from msbench.trial.outcome import Checkpoint
-from msbench.trial.run import Launcher
-from msbench.trial.stepping import run_steps
-from msbench.trial.watch import Phase
+from msbench.model.measurement import Checkpoint
+from msbench.model.trial import Trial
+from msbench.plugins.contract import Scorer
+from msbench.trial.checkpoints import StepLimits, run_steps
+from msbench.trial.failures import PLUGIN_ERRORS
+from msbench.trial.launcher import Launcher, Run
+from msbench.trial.monitor import BoundRequest
+from msbench.trial.scoring import Bound, Scoring, Target
+from msbench.trial.strategies import strategy_for
 
 #: The reference gets `stop.time`, but at least this many seconds.
 _MIN_SECONDS = 10.0
 #: float64 certificates seldom get closer than this, whatever the solver.
 _ATTAINABLE = 1e-11
+_STEP_LIMITS = StepLimits(most=None, spacing=0.0625)
 
 
 class _Stalled(Exception):
     """The reference's gap has long stopped falling."""
 
 
-def bound_of(references: list[Launcher], stop: Stop) -> Bound:
-    """The best bound of these solvers, tried in turn until one is tight. The instance keeps it."""
-    if not references:
-        return Bound()
-    prepared, seconds = references[0].prepared, max(stop.time, _MIN_SECONDS)
-    if (stop.tol, seconds) not in prepared.bounds:
+def bound_of(trial: Trial, launcher: Launcher, crashed: Collection[int]) -> Bound:
+    """Give the best bound of the reference solvers, which try in turn until one is tight.
+
+    The instance keeps it. `crashed` has the indices of those that have killed a process on this
+    instance, and are left out.
+    """
+    built, references = launcher.built, trial.calls.problem.references
+    seconds = max(trial.budget.time, _MIN_SECONDS)
+    reference_ids = tuple(call.id for call in references)
+    request = BoundRequest(trial.protocol.tol, seconds, reference_ids, built.drawn_with)
+    if request not in built.bounds:
         bound = Bound()
-        for launcher in references:
-            launcher.watch.begin(Phase.REFERENCE)
-            # A reference that fails costs tightness, which the row says, but never the trial.
-            with suppress(Exception), launcher.run(seconds, TIGHT.get(launcher.restart)) as run:
-                found = _certify(run.steps, prepared.instance.scorer, stop, run.clock)
-                bound = Bound(max(bound.value, found.value), found.tight)
+        for index, call in enumerate(references):
+            if index not in crashed:
+                launcher.monitor.reference_starts(index)
+                bound = _improved(bound, replace(launcher, solver=call, seed=0), request)
+            bound = replace(bound, references_tried=index + 1)
             if bound.tight:
                 break
-        prepared.bounds[stop.tol, seconds] = bound
-    return prepared.bounds[stop.tol, seconds]
+        built.bounds[request] = bound
+    return built.bounds[request]
 
 
-def _certify(steps: Iterator[Any], scorer: Scorer, stop: Stop, clock: Clock) -> Bound:
+def _improved(bound: Bound, reference: Launcher, request: BoundRequest) -> Bound:
+    """Let one reference try. If it fails, that costs tightness, but never the trial."""
+    setting = strategy_for(reference.plugin).reference_setting()
+    with suppress(*PLUGIN_ERRORS), reference.run(request.seconds, setting) as run:
+        found = _certify(run, reference.built.instance.scorer, request.tol)
+        bound = Bound(max(bound.value, found.value), found.tight)
+    return bound
+
+
+def _certify(run: Run, scorer: Scorer, tol: float) -> Bound:
     """Run the reference until its own gap is a hundredth of the target."""
-    aim = replace(stop, tol=stop.tol / 100, gap=None, steps=None, spacing=0.0625)
-    judge = Judge(scorer, aim, Bound())
     best = Checkpoint(lower_bound=-math.inf, error=math.inf)
     lower = -math.inf
 
@@ -61,5 +73,5 @@ def _certify(steps: Iterator[Any], scorer: Scorer, stop: Stop, clock: Clock) -> 
             raise _Stalled
 
     with suppress(_Stalled):
-        run_steps(steps, judge, clock, aim, record)
-    return Bound(lower, tight=best.error <= max(stop.tol / 10, _ATTAINABLE))
+        run_steps(run, run.steps, Scoring(scorer, Target(tol / 100), Bound()), _STEP_LIMITS, record)
+    return Bound(lower, tight=best.error <= max(tol / 10, _ATTAINABLE))

@@ -1,127 +1,124 @@
-"""Take one trial from its plan to its outcome."""
+"""Take one trial from its plan to its measurement."""
 
 import math
-import traceback
-from dataclasses import replace
-from itertools import islice
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from msbench.config.settings import Stop
 from msbench.errors import InputError, Unsupported
-from msbench.plan.trials import Trial
+from msbench.model.measurement import Measurement
+from msbench.model.status import Status
+from msbench.model.trial import Trial
 from msbench.plugins.contract import ConvexScorer
-from msbench.trial import memory, reference, restarts, timing
-from msbench.trial.instances import Bounds, Instances, Plugins, Prepared, kind_of
-from msbench.trial.judge import BadAnswer, Bound, Judge
-from msbench.trial.outcome import Outcome
-from msbench.trial.run import Launcher
-from msbench.trial.timing import Timing
-from msbench.trial.watch import Phase, Watch
+from msbench.plugins.registry import Key
+from msbench.trial import memory, reference, repeats
+from msbench.trial.failures import PLUGIN_ERRORS, ended_by
+from msbench.trial.instances import BuiltInstance, Instances
+from msbench.trial.launcher import Launcher
+from msbench.trial.loader import Loader
+from msbench.trial.monitor import Bounds, Monitor, Phase
+from msbench.trial.scoring import Bound
+from msbench.trial.strategies import strategy_for
+from msbench.trial.warm_up import WarmUps
 
-#: Two, since many solvers yield their start before they compute anything.
-_WARMUP_STEPS = 2
 _LOOSE_BOUND = (
     "no reference solver reached the optimum, so the lower bound comes from the answers' own "
     "dual points, and `error` may be overstated"
 )
 
 
+@dataclass(frozen=True)
+class Known:
+    """What other processes have found out about a trial's instance."""
+
+    bounds: Bounds = field(default_factory=dict)
+    #: The indices of the reference solvers that killed a process on it.
+    crashed_references: frozenset[int] = frozenset()
+
+
 class Runner:
     """Runs trials one after another in this process."""
 
-    def __init__(self, watch: Watch, shelf_folder: str | None = None) -> None:
-        self._watch = watch
-        self._plugins = Plugins()
-        self._instances = Instances(self._plugins, shelf_folder)
-        self._warm: set[Any] = set()
+    def __init__(
+        self, monitor: Monitor, pickles: Mapping[Key, bytes], cache_folder: str | None = None
+    ) -> None:
+        """`pickles` has the plugins without a module, and `cache_folder` keeps slow data sets."""
+        self._monitor = monitor
+        self._loader = Loader(pickles)
+        self._instances = Instances(self._loader, cache_folder)
+        self._warm_ups = WarmUps()
 
-    def run(self, trial: Trial, fatal_references: int = 0, bounds: Bounds | None = None) -> Outcome:
-        """The trial's outcome, whatever its solver does. Bad data raises `InputError`.
-
-        The last `fatal_references` reference solvers are left out, since one killed a process.
-        `bounds` are those that another process has found for the instance.
-        """
-        outcome = Outcome("error")
-        self._watch.begin(Phase.SETUP)
+    def run(self, trial: Trial, known: Known | None = None) -> Measurement:
+        """Measure a trial, whatever its solver does. Only bad data raises, with an `InputError`."""
+        self._monitor.begin(Phase.SETUP)
         with np.errstate(all="ignore"):
             try:
-                self._plugins.resolve(trial.solver)
-                prepared = self._instances.get(trial)
-                prepared.bounds |= bounds or {}
-                outcome.read, self._instances.read = self._instances.read, ""
+                self._loader.plugin(trial.calls.solver)
+                built = self._instances.get(trial)
             except InputError:
                 raise
-            except (Exception, SystemExit) as error:
-                return self._ended_by(error, outcome)
+            except PLUGIN_ERRORS as error:
+                return ended_by(error, self._monitor)
             try:
-                self._measure(trial, prepared, fatal_references, outcome)
-            except (Exception, SystemExit) as error:
-                self._ended_by(error, outcome)
-        return outcome
+                measurement = self._measure(trial, built, known or Known())
+            except PLUGIN_ERRORS as error:
+                measurement = ended_by(error, self._monitor)
+        return replace(
+            measurement,
+            drew_from_globals=built.drawn_with is not None,
+            data_description=self._instances.take_description(),
+        )
 
-    def _measure(
-        self, trial: Trial, prepared: Prepared, fatal_references: int, outcome: Outcome
-    ) -> None:
-        scorer, stop = prepared.instance.scorer, trial.stop
-        launcher = Launcher(trial.solver, trial.seed, prepared, self._plugins, self._watch)
-        prepared.view_for(self._plugins.resolve(trial.solver))  # Decline before any work.
-        bound, known = Bound(), len(prepared.bounds)
-        if isinstance(scorer, ConvexScorer):
-            usable = max(0, len(trial.problem.references) - fatal_references)
-            solvers = trial.problem.references[:usable]
-            bound = reference.bound_of([replace(launcher, solver=s, seed=0) for s in solvers], stop)
-            outcome.bound = "reference" if bound.tight else "answers"
-        elif stop.gap is not None:
-            raise Unsupported(f"stop.gap needs a convex problem, which {trial.problem.name} is not")
-        if not prepared.announced or len(prepared.bounds) > known:
-            self._watch.built(prepared.bounds)
-            prepared.announced = True
+    def _measure(self, trial: Trial, built: BuiltInstance, known: Known) -> Measurement:
+        launcher = Launcher(trial.calls.solver, trial.seed, built, self._loader, self._monitor)
+        built.view_for(launcher.plugin)  # A solver that declines does so before any work.
+        bound = self._bound(trial, launcher, known)
+        warm_up_seconds = self._warm_ups.ensure(trial, launcher)
 
-        self._warm_up(launcher, stop)
-        observer = self._plugins.bind(trial.observer, trial.seed) if trial.observer else None
-        timing.measure_repeatedly(Timing(launcher, stop, bound, outcome, observer))
-        if outcome.status == "diverged":
-            outcome.message = "the answer or its objective is not finite"
-        elif outcome.bound == "answers":
-            outcome.message = _LOOSE_BOUND
-        if stop.memory and (outcome.peak_memory or 0) > stop.memory:
-            outcome.status, outcome.message = "out_of_memory", memory.exceeded(stop.memory)
+        strategy, measured = strategy_for(launcher.plugin), []
+        for _ in range(trial.protocol.repeats):
+            measured.append(strategy(trial, launcher, bound or Bound()).measure())
+            if not measured[-1].status.is_complete:
+                break
+        return _completed(repeats.combined(measured), trial, bound, warm_up_seconds)
 
-    def _warm_up(self, launcher: Launcher, stop: Stop) -> None:
-        solver, prepared = launcher.solver, launcher.prepared
-        plugin = self._plugins.resolve(solver)
-        switches = [value for value in solver.flat.values() if isinstance(value, (str, bool))]
-        kind = plugin, *switches, kind_of(prepared.view_for(plugin))
-        if kind in self._warm:
-            return
-        loosest = next(restarts.ladder(plugin.restart, stop)) if plugin.restart else None
-        judge = Judge(prepared.instance.scorer, stop, Bound())
-        try:
-            with launcher.run(stop.time + stop.warmup, loosest) as run:
-                self._watch.begin(Phase.WARMUP)
-                with run.clock.running():
-                    for count, answer in enumerate(islice(run.steps, _WARMUP_STEPS), start=1):
-                        run.clock.stop()
-                        # Untimed, and replaced by the timed run, unless the next step crashes.
-                        self._watch.record(judge.score(answer, count, math.nan, math.nan))
-                        if count == stop.steps or run.clock.time > stop.time:
-                            break
-                        run.clock.start()
-        except Unsupported:
-            raise
-        except Exception:
-            return  # The timed run meets the same error, and reports it with its trace.
-        self._warm.add(kind)
+    def _bound(self, trial: Trial, launcher: Launcher, known: Known) -> Bound | None:
+        """Find the lower bound of a convex problem, and tell the monitor what is new."""
+        built, bound = launcher.built, None
+        built.bounds |= known.bounds
+        bounds_before = len(built.bounds)
+        if isinstance(built.instance.scorer, ConvexScorer):
+            bound = reference.bound_of(trial, launcher, known.crashed_references)
+        elif trial.protocol.gap is not None:
+            problem = trial.calls.problem.name
+            raise Unsupported(f"stop.gap needs a convex problem, which {problem} is not")
+        if not built.is_announced or len(built.bounds) > bounds_before:
+            self._monitor.instance_built(built.bounds)
+            built.is_announced = True
+        return bound
 
-    def _ended_by(self, error: BaseException, outcome: Outcome) -> Outcome:
-        if isinstance(error, Unsupported):
-            outcome.status, outcome.message, outcome.time = "unsupported", str(error), None
-            return outcome
-        outcome.status = "out_of_memory" if isinstance(error, MemoryError) else "error"
-        named = f"{type(error).__name__}: {error}"
-        outcome.message = (str(error) if isinstance(error, BadAnswer) else named)[:2000]
-        outcome.traceback = "".join(traceback.format_exception(error))[-20000:]
-        self._watch.failed(error)
-        return outcome
+
+def _completed(
+    measured: Measurement, trial: Trial, bound: Bound | None, warm_up_seconds: float
+) -> Measurement:
+    """Add what the strategy does not know: the bound, the warm-up and the memory limit."""
+    status, message, limit = measured.status, measured.message, trial.budget.memory
+    is_loose = bound is not None and not bound.tight
+    if limit and (measured.peak_memory or 0) > limit:
+        status, message = Status.OUT_OF_MEMORY, memory.exceeded(limit)
+    elif status is Status.DIVERGED:
+        message = "the answer or its objective is not finite"
+    elif is_loose and not message:
+        message = _LOOSE_BOUND
+    measured = replace(measured, status=status, message=message, warm_up_needed=warm_up_seconds)
+    if bound is None:
+        return measured
+    # With more time, a reference might have found a better bound.
+    is_limited_by_time = is_loose and bound.references_tried > 0
+    return replace(
+        measured,
+        bound="answers" if is_loose else "reference",
+        references_tried=bound.references_tried,
+        time_needed=math.inf if is_limited_by_time else measured.time_needed,
+    )

@@ -44,7 +44,8 @@ def first_order(results: Results) -> Iterator[Claim | Plot]:
 def _softmax(trials: Frame) -> Iterator[Claim]:
     for penalty, ((low, high), nonzeros, features) in _SOFTMAX.items():
         own = where(trials, {"problem.penalty": penalty})
-        error, published = Estimate.of(values(own, "test_error")), "0.298" * (penalty == "none")
+        error = Estimate.of(values(own, "test_error"))
+        published = "0.298" if penalty == "none" else ""
         yield Claim(f"softmax, {penalty}: test error", error, low - 0.04, high + 0.04, published)
         yield _within(f"softmax, {penalty}: nonzeros", values(own, "nonzeros"), nonzeros)
         yield _within(f"softmax, {penalty}: features used", values(own, "features"), features)

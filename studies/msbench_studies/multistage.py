@@ -39,7 +39,7 @@ def multistage(results: Results) -> Iterator[Claim | Plot]:
     for name, (parameters, rates, error) in _PENALTIES.items():
         chosen = {f"problem.{key}": value for key, value in parameters.items()}
         own = where(traces, {"problem": "nonconvex"} | chosen)
-        by_stage[name] = [at_step(own, stage) for stage in range(1, 9 * bool(len(own)))]
+        by_stage[name] = [at_step(own, stage) for stage in range(1, 9)] if len(own) else []
         for stage, rate in zip(_STAGES, rates, strict=True):
             yield _rate(f"{name}: exact support at stage {stage}", at_step(own, stage), rate)
         for stage, expected in (_CAPPED_ERRORS if name == "capped L1" else {}).items():

@@ -59,7 +59,7 @@ def speed(results: Results) -> Iterator[Claim]:
 def fastest(trials: Frame) -> tuple[Frame, str]:
     """The configuration with the least time. A miss counts as the time limit."""
     seconds = np.where(trials.status == "solved", trials.time, values(trials, "stop.time"))
-    groups = (own for _, own in trials.assign(seconds=seconds).groupby("label"))
+    groups = (own for _, own in trials.assign(seconds=seconds).groupby("variant"))
     best = min(groups, key=lambda own: _mean(own.seconds))
     settings = (best[key].iloc[0] for key in ("solver.method", "solver.backend") if key in best)
     words = [word for word in settings if isinstance(word, str) and word != "default"]

@@ -50,7 +50,8 @@ def tsybakov(results: Results) -> Iterator[Claim | Plot]:
                 table = _table(where(trials, conditions | {"problem.kappa": kappa}), metric)
                 T = table.columns.to_numpy(float)
                 measured = Estimate.slope(T / np.log(T) if corrected else T, table)
-                text = f"{name}, kappa {kappa}: {_WORDS[metric]} against T{'/log T' * corrected}"
+                axis = "T/log T" if corrected else "T"
+                text = f"{name}, kappa {kappa}: {_WORDS[metric]} against {axis}"
                 theory = _theory(kappa, metric, passive=name == "passive")
                 means, x = table.mean().to_numpy(), T / np.log(T) if corrected else T
                 series[f"kappa {kappa}"] = zip(T, means, strict=True)

@@ -1,11 +1,9 @@
 import subprocess
 import sys
-from itertools import count
 
 import pytest
 
 import msbench
-from msbench.analysis.summary import summarise
 from support import SMALL, command, write
 
 
@@ -52,39 +50,3 @@ def test_heavy_libraries_load_only_where_they_are_used(arguments, absent):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "typer" in imported
     assert not imported & {absent, "pandas", "distributed", "sklearn", "altair"}
-
-
-SEEDS = count()
-
-
-def row(solver, time, status="solved", cpu="A"):
-    return {
-        "problem": "p",
-        "data": "d",
-        "solver": solver,
-        "time": time,
-        "status": status,
-        "error": 1.0,
-        "cpu": cpu,
-        "rank": "time",
-        "seed": next(SEEDS),
-    }
-
-
-def test_misses_count_against_a_solver():
-    rows = [row("lucky", 0.1), row("lucky", 0.1, "error"), row("lucky", 0.1, "finished")]
-    rows += [row("steady", t) for t in (1, 2, 9)] + [
-        row("slow", 6),
-        row("absent", None, "unsupported"),
-    ]
-    [contest] = summarise(rows, None)
-    assert [s.solver for s in contest.standings] == ["steady", "slow", "lucky", "absent"]
-    assert contest.ratio(contest.standings[1]) == 3
-    assert contest.standings[0].spread == (1, 9)
-
-
-def test_cpu_models_are_not_pooled():
-    assert [c.title for c in summarise([row("s", 1), row("s", 2, cpu="B")], None)] == [
-        "p on d, A",
-        "p on d, B",
-    ]

@@ -11,11 +11,11 @@ def plan(text="", **keywords):
 
 
 def trials(text="", **keywords):
-    return list(plan(text, **keywords).trials().values())
+    return plan(text, **keywords).trials()
 
 
 def values(found, key):
-    return list(dict.fromkeys(trial.parameters.get(key) for trial in found))
+    return list(dict.fromkeys(trial.configuration.parameters.get(key) for trial in found))
 
 
 def test_the_grid_is_the_product():
@@ -33,23 +33,26 @@ def test_ranges_globs_and_logspace():
     )
     assert values(found, "problem.C") == [0.1, 0.2, 0.3, 0.4]
     assert values(found, "stop.tol") == [1e-2, 1e-4, 1e-6]
-    assert {trial.solver.name for trial in found} == {"dual_cd"}
+    assert {trial.calls.solver.name for trial in found} == {"dual_cd"}
 
 
 def test_a_parameter_applies_to_the_solvers_that_have_it():
     found = trials("problem=lasso solver=cd,fista solver.restart=true,false")
-    assert [trial.solver.name for trial in found] == ["cd", "fista", "fista"]
+    assert [trial.calls.solver.name for trial in found] == ["cd", "fista", "fista"]
 
 
 def test_a_list_is_one_value_where_the_parameter_takes_lists():
     [trial] = trials("problem=lasso solver=cd problem.weights=[1,2]")
-    assert trial.parameters["problem.weights"] == [1, 2]
+    assert trial.configuration.parameters["problem.weights"] == [1, 2]
     assert len(trials("problem=lasso solver=cd problem.weights=[1,2],[3,4]")) == 2
 
 
 def test_lam_replaces_lam_ratio():
     [trial] = trials("solver=cd problem.lam=2", problem={"name": "lasso"})
-    assert (trial.parameters["problem.lam"], trial.parameters["problem.lam_ratio"]) == (2, None)
+    assert (
+        trial.configuration.parameters["problem.lam"],
+        trial.configuration.parameters["problem.lam_ratio"],
+    ) == (2, None)
 
 
 EXPERIMENT = """
@@ -103,13 +106,16 @@ def test_a_defaults_list_composes_files_and_packaged_groups():
     )
     made = plan("conf/e.yaml")
     assert made.experiment.cluster.kind == "inline"
-    assert [(t.seed, t.parameters["data.p"]) for t in made.trials().values()] == [(3, 9), (4, 9)]
+    assert [(t.seed, t.configuration.parameters["data.p"]) for t in made.trials()] == [
+        (3, 9),
+        (4, 9),
+    ]
 
 
 def test_paths_need_no_quotes_for_spaces_or_accents():
     write("données 1.csv", "1,2\n")
     made = make_plan(experiment.read(["data=file", "data.path=données 1.csv", "out=1e3"], {}))
-    assert values(made.trials().values(), "data.path") == ["données 1.csv"]
+    assert values(made.trials(), "data.path") == ["données 1.csv"]
     assert str(made.experiment.out) == "1e3"
 
 
@@ -141,6 +147,11 @@ def test_paths_need_no_quotes_for_spaces_or_accents():
         ("solver=sklearn solver.tol=1", "the harness sets it"),
         ("seed=-1", "seed"),
         ("seed=range(0)", "no values"),
+        ("solver=[]", "solver has no values"),
+        ("problem=[]", "problem has no values"),
+        ("data=[]", "data has no values"),
+        ("problem=nonconvex problem.penalty=[]", "penalty has no values"),
+        ("rerun=often", "rerun"),
         ("seed=range(", "cannot read seed"),
         ("seed=range(5000) data=gaussian data.n=range(1,5000)", "the limit is 10,000,000"),
         ("plugins=[absent.py]", "absent.py"),

@@ -255,7 +255,7 @@ def test_one_trial_can_be_shown_and_debugged_from_another_folder():
     assert command("show", "results", "7").returncode == 2
 
 
-def test_repeats_keep_the_median_and_sleep_counts_as_disturbance():
+def test_repeats_keep_the_median_and_sleep_is_no_disturbance():
     naps = [0, 0.6, 0.01, 0.2]  # The first is the warm-up's.
 
     @msbench.solver
@@ -269,4 +269,4 @@ def test_repeats_keep_the_median_and_sleep_counts_as_disturbance():
         *SMALL, "cluster=inline", "stop.repeats=3", solver=uneven
     ).trials.itertuples()
     assert row.time_min < 0.2 <= row.time < 0.6 <= row.time_max
-    assert row.disturbed
+    assert not row.disturbed

@@ -3,7 +3,6 @@ import pytest
 
 import msbench
 from msbench import Claim, Estimate
-from msbench.analysis.summary import summarise
 from msbench.plugins.registry import Registry
 from support import command, write
 
@@ -39,30 +38,6 @@ def test_intervals_cover_as_they_claim():
     assert np.mean([e.low <= 1 <= e.high for e in means]) == pytest.approx(0.95, abs=0.04)
     assert np.mean([e.low <= 0.9 <= e.high for e in rates]) == pytest.approx(0.95, abs=0.04)
     assert Claim.near("", Estimate(1.0), 0.85, 0.15).verdict == "holds"
-
-
-def test_the_nearest_poor_stationary_point_does_not_win():
-    shared = {
-        "problem": "p",
-        "data": "d",
-        "seed": 0,
-        "status": "solved",
-        "cpu": "A",
-        "stop.time": 9,
-    }
-    shared |= {"rank": "near_best", "margin": 0.01}
-    paths = {"hasty": [(0.1, 12)], "sure": [(1, 11), (2, 10.05), (5, 10)], "late": [(3, 10)]}
-    rows = [
-        shared | {"solver": name, "trial": name, "time": path[-1][0]}
-        for name, path in paths.items()
-    ]
-    traces = {name: [{"time": t, "objective": f} for t, f in path] for name, path in paths.items()}
-    [contest] = summarise(rows, lambda _: traces)
-    assert [(s.solver, s.median) for s in contest.standings] == [
-        ("sure", 2),
-        ("late", 3),
-        ("hasty", np.inf),
-    ]
 
 
 @pytest.mark.slow

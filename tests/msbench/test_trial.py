@@ -9,7 +9,7 @@ import pytest
 
 import msbench
 from msbench import Answer, Instance, problem, solver
-from msbench.trial.judge import BadAnswer, relative_error
+from msbench.trial.scoring import BadAnswer, relative_error
 from msbench_problems import Composite
 from msbench_solvers.coordinate.working_set import working_set
 from support import ISTA, SMALL, Distance, inline, write

@@ -7,14 +7,16 @@ from contextlib import ExitStack
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from msbench.plan.trials import Trial
-from msbench.schedule.provenance import describe_machine
+from msbench.identity.libraries import refuse_replaced_imports
+from msbench.identity.machine import this_machine
+from msbench.model.trial import Trial
+from msbench.plugins.registry import Registry
 from msbench.schedule.updates import Finished, Update
+from msbench.trial.monitor import Monitor
 from msbench.trial.runner import Runner
-from msbench.trial.watch import Watch
 
 
-class Threads(Watch):
+class ThreadLimiter(Monitor):
     """Holds numerical libraries to a number of threads, until `cleanup` closes."""
 
     def __init__(self, cleanup: ExitStack, threads: int) -> None:
@@ -25,13 +27,14 @@ class Threads(Watch):
         self._cleanup.enter_context(threadpool_limits(self._threads))
 
 
-def run_inline(trials: list[Trial], threads: int) -> Iterator[Update]:
+def run_inline(trials: list[Trial], threads: int, registry: Registry) -> Iterator[Update]:
     """Yield each trial as it finishes, and leave the caller's global state as it was."""
+    refuse_replaced_imports()
     with ExitStack() as cleanup:
         cleanup.callback(random.setstate, random.getstate())
         cleanup.callback(np.random.set_state, np.random.get_state())
-        watch = Threads(cleanup, threads)
-        watch.libraries_loaded()
-        runner = Runner(watch)
+        monitor = ThreadLimiter(cleanup, threads)
+        monitor.libraries_loaded()
+        runner = Runner(monitor, registry.pickles)
         for trial in trials:
-            yield Update([Finished(trial, runner.run(trial), describe_machine())])
+            yield Update([Finished(trial, runner.run(trial), this_machine())])

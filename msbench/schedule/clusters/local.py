@@ -9,15 +9,15 @@ from distributed.system import MEMORY_LIMIT
 
 from msbench.config.settings import Local
 from msbench.errors import InputError
-from msbench.schedule.clusters.own import own_cluster
-from msbench.schedule.dispatch import Pool
-from msbench.schedule.process import Context
-from msbench.schedule.provenance import cores
+from msbench.identity.machine import cores
+from msbench.sandbox.context import Context
+from msbench.schedule.clusters.scheduler import start_scheduler
+from msbench.schedule.dispatch import OpenCluster
 
 
 @contextmanager
-def pool(settings: Local, context: Context, trials: int) -> Iterator[Pool]:
-    """Workers only supervise, so they are threads of this process; solvers run in their children.
+def open_local(settings: Local, context: Context, trials: int) -> Iterator[OpenCluster]:
+    """Start the cluster. Its workers only supervise, so they are threads of this process.
 
     That starts faster than worker processes, and does not import the user's script again.
     """
@@ -25,8 +25,8 @@ def pool(settings: Local, context: Context, trials: int) -> Iterator[Pool]:
         raise InputError(f"threads={context.threads}, but this process has {cores()} cores.")
     workers = settings.workers or cores() // context.threads
     never_lost = {"distributed.scheduler.worker-ttl": None}  # A suspended laptop has lost none.
-    with own_cluster("127.0.0.1", min(workers, trials), never_lost) as (client, scratch):
+    with start_scheduler("127.0.0.1", min(workers, trials), never_lost) as (client, scratch):
         context = replace(
-            context, path=sys.path, memory_share=MEMORY_LIMIT // workers, shelf=scratch
+            context, import_path=sys.path, memory_share=MEMORY_LIMIT // workers, data_folder=scratch
         )
-        yield Pool(client, context, lambda: "", rations_cores=False)
+        yield OpenCluster(client, context, lambda: "", rations_cores=False)

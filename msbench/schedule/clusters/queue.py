@@ -25,10 +25,10 @@ import platformdirs
 
 from msbench.config.settings import Queue
 from msbench.errors import InputError
-from msbench.plugins.fingerprint import digest
-from msbench.schedule.clusters.own import LOOPBACK, own_cluster
-from msbench.schedule.dispatch import Pool
-from msbench.schedule.process import Context
+from msbench.identity.hashing import digest
+from msbench.sandbox.context import Context
+from msbench.schedule.clusters.scheduler import LOOPBACK, start_scheduler
+from msbench.schedule.dispatch import OpenCluster
 
 #: Each system's job class, and its name for an account.
 _SYSTEMS = {
@@ -46,7 +46,7 @@ _FALSE_STARTS = 3
 
 
 @contextmanager
-def pool(settings: Queue, context: Context, trials: int) -> Iterator[Pool]:
+def open_queue(settings: Queue, context: Context, trials: int) -> Iterator[OpenCluster]:
     try:
         module = import_module(f"dask_jobqueue.{settings.system}")
     except ImportError:
@@ -58,12 +58,12 @@ def pool(settings: Queue, context: Context, trials: int) -> Iterator[Pool]:
     root.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(dir=root.absolute()) as folder,  # Only its owner can enter.
-        own_cluster(settings.host or gethostname(), 0, {}) as (client, _),
+        start_scheduler(settings.host or gethostname(), 0, {}) as (client, _),
     ):
         job_class = getattr(module, _SYSTEMS[settings.system][0])
-        jobs = _Jobs(job_class, settings, client, Path(folder), context.label)
+        jobs = _Jobs(job_class, settings, client, Path(folder), context.out)
         try:
-            yield Pool(client, context, lambda: jobs.tend(min(settings.workers, trials)))
+            yield OpenCluster(client, context, lambda: jobs.maintain(min(settings.workers, trials)))
         finally:
             jobs.cancel(list(jobs.active))
 
@@ -75,9 +75,9 @@ class _Job:
 
 
 class _Jobs:
-    def __init__(self, cls: Any, settings: Queue, client: Any, folder: Path, label: str) -> None:
+    def __init__(self, cls: Any, settings: Queue, client: Any, folder: Path, out: str) -> None:
         self._class, self._settings, self._client, self._folder = cls, settings, client, folder
-        self._name = f"msbench-{digest(gethostname(), label)[:8]}"
+        self._name = f"msbench-{digest(gethostname(), out)[:8]}"
         self._host = urlsplit(client.scheduler.address).hostname
         self.active: dict[str, _Job] = {}
         self._numbers, self._false_starts = count(), 0
@@ -94,16 +94,16 @@ class _Jobs:
         # Jobs that a killed driver of this results folder left in the queue.
         self._slurm("scancel", f"--name={self._name}", f"--user={getpass.getuser()}")
 
-    def tend(self, wanted: int) -> str:
+    def maintain(self, wanted: int) -> str:
         """Replace the jobs that have ended, and say what the others are doing."""
         present = {
             str(worker.name) for worker in list(self._client.cluster.scheduler.workers.values())
         }
         ended = [name for name, job in self.active.items() if job.joined and name not in present]
         for name in present & self.active.keys():
-            self._false_starts *= self.active[name].joined
-            self.active[name].joined = True
-        self.cancel([*ended, *self._stillborn(wanted)])
+            if not self.active[name].joined:
+                self.active[name].joined, self._false_starts = True, 0
+        self.cancel([*ended, *self._ended_unjoined(wanted)])
         while len(self.active) < wanted and monotonic() > self._next_submission:
             self._submit(f"{self._name}-{next(self._numbers)}")
         states = sorted(set(self._states.values()) or [self._refusal or "submitted"])
@@ -114,8 +114,8 @@ class _Jobs:
             with suppress(Exception):
                 self._client.sync(self.active.pop(name).handle.close, callback_timeout=30)
 
-    def _stillborn(self, wanted: int) -> list[str]:
-        """The jobs that left the queue before their worker joined. Only SLURM is asked."""
+    def _ended_unjoined(self, wanted: int) -> list[str]:
+        """Find the jobs that left the queue before their worker joined. Only SLURM is asked."""
         awaited = {job.handle.job_id: name for name, job in self.active.items() if not job.joined}
         if not awaited or monotonic() < self._next_look:
             return []
@@ -185,7 +185,7 @@ class _Jobs:
                 *settings.setup,
             ],
             "job_extra_directives": [
-                *["-o /dev/null"] * (settings.system == "slurm"),
+                *(["-o /dev/null"] if settings.system == "slurm" else []),
                 *settings.directives,
             ],
         }
@@ -198,7 +198,7 @@ class _Jobs:
         return options | settings.options
 
     def _slurm(self, *command: str) -> str | None:
-        """A SLURM command's output, or None if it failed or this is another system."""
+        """Run a SLURM command for its output. Give None if it fails, or on another system."""
         if self._settings.system != "slurm" or not shutil.which(command[0]):
             return None
         environment = {

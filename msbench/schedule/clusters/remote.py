@@ -11,15 +11,15 @@ from distributed.utils import silence_logging_cmgr
 
 from msbench.config.settings import Remote
 from msbench.errors import InputError
-from msbench.schedule.dispatch import Pool
-from msbench.schedule.process import Context
+from msbench.sandbox.context import Context
+from msbench.schedule.dispatch import OpenCluster
 
 _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def pool(settings: Remote, context: Context, trials: int) -> Iterator[Pool]:
-    """A client that the user passed in stays open."""
+def open_remote(settings: Remote, context: Context) -> Iterator[OpenCluster]:
+    """Connect to the cluster. A client that the user passed in stays open afterwards."""
     with ExitStack() as cleanup:
         client = settings.client
         if client is None:
@@ -27,12 +27,12 @@ def pool(settings: Remote, context: Context, trials: int) -> Iterator[Pool]:
             client = _connect(settings)
             cleanup.callback(_close, client)
         address = client.scheduler.address
-        yield Pool(client, context, lambda: f"waiting for a worker to join {address}")
+        yield OpenCluster(client, context, lambda: f"waiting for a worker to join {address}")
 
 
 class _Client(Client):
     def __del__(self) -> None:
-        """One that never connected would wait to close, and then print a traceback."""
+        """Do nothing, since a client that never connected would wait, and print a traceback."""
 
 
 def _connect(settings: Remote) -> Client:

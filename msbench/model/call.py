@@ -1,0 +1,67 @@
+"""How another process finds a plugin, and calls it with its parameters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class File(NamedTuple):
+    """A file that a parameter names, with a hash of its content."""
+
+    path: str
+    digest: str
+
+
+class Address(NamedTuple):
+    """Where a plugin is defined."""
+
+    kind: str
+    name: str
+    #: None for a plugin from a notebook or a script, which travels as a pickle.
+    module: str | None
+    #: A hash of its source, which the process that imports it checks against what it finds.
+    code: str
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Call:
+    """A plugin with a value for each of its parameters."""
+
+    #: Calls with equal ids give equal results.
+    id: str
+    address: Address
+    #: A parameter that names a file holds its path as given, and one that names a plugin its name.
+    arguments: dict[str, Any]
+    takes_rng: bool
+    #: The files and the plugins that its parameters name, by parameter.
+    files: dict[str, list[File]]
+    parts: dict[str, "Call"]
+    #: The solvers that find a problem's lower bound, in the order in which they are tried.
+    references: tuple["Call", ...]
+
+    @property
+    def name(self) -> str:
+        return self.address.name
+
+    def with_parts(self) -> Iterator["Call"]:
+        """Yield this call, and those of all the plugins that its parameters name."""
+        yield self
+        for part in self.parts.values():
+            yield from part.with_parts()
+
+    def all_arguments(self) -> dict[str, Any]:
+        """Its arguments and its parts', which share its config keys."""
+        merged: dict[str, Any] = {}
+        for call in self.with_parts():
+            for name, value in call.arguments.items():
+                merged.setdefault(name, value)
+        return merged
+
+    def file_arguments(self) -> dict[str, Path | list[Path]]:
+        """The arguments that name files, as absolute paths."""
+        located: dict[str, Path | list[Path]] = {}
+        for name, files in self.files.items():
+            paths = [Path(file.path) for file in files]
+            located[name] = paths if isinstance(self.arguments[name], list) else paths[0]
+        return located

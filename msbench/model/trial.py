@@ -1,0 +1,59 @@
+"""A trial as it is planned: all that a worker needs to run it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msbench.model.call import Call, File
+from msbench.model.configuration import Budget, Configuration
+from msbench.model.identities import Protocol
+
+#: The id of a workload or of a data source's call, with the seed if that draws from it.
+SeededId = tuple[str, int | None]
+
+
+class Calls(NamedTuple):
+    """The plugins that a trial runs. A problem that makes its own data has no `data`."""
+
+    problem: Call
+    data: Call | None
+    solver: Call
+    observer: Call | None
+
+    def chosen(self) -> Iterator[Call]:
+        """Yield the plugins that the user chose, with their parts."""
+        for call in self:
+            if call is not None:
+                yield from call.with_parts()
+
+    def with_references(self) -> Iterator[Call]:
+        """Yield every plugin that the trial may run."""
+        yield from self.chosen()
+        for reference in self.problem.references:
+            yield from reference.with_parts()
+
+    def files(self) -> set[File]:
+        """Every file that the trial may read."""
+        calls = self.with_references()
+        return {file for call in calls for files in call.files.values() for file in files}
+
+
+class Trial(NamedTuple):
+    """One variant on one instance, under one protocol, with one seed."""
+
+    configuration: Configuration
+    calls: Calls
+    seed: int
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.configuration.conditions.protocol
+
+    @property
+    def budget(self) -> Budget:
+        return self.configuration.conditions.budget
+
+    @property
+    def instance(self) -> SeededId:
+        """Trials for which this is equal can share one built instance."""
+        workload = self.configuration.workload
+        return workload.id, self.seed if workload.takes_seed else None

@@ -1,0 +1,81 @@
+"""How a supervisor and its child talk: messages, a block of shared memory, and a journal.
+
+The child writes to the last two without waking the supervisor, which would disturb the timing.
+"""
+
+import ctypes
+import mmap
+import os
+import pickle
+from contextlib import suppress
+from typing import NamedTuple
+
+from msbench.model.measurement import Checkpoint, Measurement
+from msbench.trial.monitor import Bounds
+
+
+class InstanceBuilt(NamedTuple):
+    """A message in the middle of a trial: its instance exists, and has these bounds."""
+
+    bounds: Bounds
+
+
+class TrialEnded(NamedTuple):
+    """The message that ends a trial."""
+
+    measurement: Measurement
+    #: Whether the solver left nothing behind that could change the next trial in its process.
+    is_clean: bool
+
+
+class SharedState(ctypes.Structure):
+    """What the child is doing now. Times are on the monotonic clock."""
+
+    _fields_ = (
+        ("phase", ctypes.c_int64),
+        # The index of the reference solver that runs, in the phase REFERENCE.
+        ("reference", ctypes.c_int64),
+        # How many of numba's compilations are under way.
+        ("compiling", ctypes.c_int64),
+        # The child's resident memory when the phase began.
+        ("baseline", ctypes.c_int64),
+        # When the child is overdue.
+        ("deadline", ctypes.c_double),
+        # When the solver's clock read zero, or 0 while that clock is stopped.
+        ("clock_origin", ctypes.c_double),
+    )
+
+
+STATE_BYTES = ctypes.sizeof(SharedState)
+
+
+def map_state(descriptor: int) -> SharedState:
+    return SharedState.from_buffer(mmap.mmap(descriptor, STATE_BYTES))
+
+
+def append(journal: int, entry: Checkpoint | Measurement) -> None:
+    os.write(journal, pickle.dumps(entry))
+
+
+def read(journal: int) -> tuple[list[Checkpoint], Measurement | None]:
+    """Read the checkpoints that a dead child had written whole, and its last kept measurement."""
+    checkpoints, kept = [], None
+    with open(journal, "rb", closefd=False) as file, suppress(EOFError, pickle.UnpicklingError):
+        file.seek(0)
+        while True:
+            if isinstance(entry := pickle.load(file), Measurement):
+                kept = entry
+            else:
+                checkpoints.append(entry)
+    return checkpoints, kept
+
+
+class Descriptors(NamedTuple):
+    """The child's ends of the channels."""
+
+    socket: int
+    #: A pipe that nobody writes to. It closes when the supervisor dies.
+    lifeline: int
+    state: int
+    journal: int
+    output: int

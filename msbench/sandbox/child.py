@@ -1,0 +1,125 @@
+"""The process in which one solver's trials run."""
+
+import ctypes
+import faulthandler
+import gc
+import os
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from time import monotonic, process_time, sleep
+
+import psutil
+from numba.core import event
+from threadpoolctl import ThreadpoolController
+
+from msbench.errors import InputError
+from msbench.model.measurement import Checkpoint, Measurement
+from msbench.sandbox import channels, lifeline
+from msbench.sandbox.channels import Descriptors, InstanceBuilt, TrialEnded
+from msbench.sandbox.context import Context
+from msbench.trial import subprocesses
+from msbench.trial.monitor import HARNESS_LIMIT, Bounds, Monitor, Phase
+from msbench.trial.runner import Runner
+
+#: A solver that overruns its time gets this many seconds to reach its next `yield`.
+_GRACE = 1.0
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def main(context: Context, descriptors: Descriptors) -> None:
+    """Run the trials that the supervisor sends, until it closes the connection."""
+    os.setsid()
+    lifeline.die_when_closed(descriptors.lifeline)
+    if sys.platform == "linux":  # A process that a solver detaches stays this one's descendant.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    faulthandler.enable()
+
+    connection = Connection(descriptors.socket)
+    monitor = _ReportingMonitor(descriptors, connection, context.threads)
+    runner = Runner(monitor, context.pickles, context.data_folder)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            for stream in (1, 2):  # The last trial may have pointed them elsewhere.
+                os.dup2(descriptors.output, stream)
+            trial, known = connection.recv()
+            try:
+                measurement = runner.run(trial, known)
+            except InputError as error:
+                connection.send(error)
+            else:
+                monitor.reset_thread_limits()
+                is_clean = not subprocesses.exist() and not _has_a_busy_thread()
+                connection.send(TrialEnded(measurement, is_clean))
+
+
+class _ReportingMonitor(Monitor, event.Listener):
+    """Passes a trial's news to the supervisor."""
+
+    def __init__(self, descriptors: Descriptors, connection: Connection, threads: int) -> None:
+        super().__init__()
+        self._state, self._journal = channels.map_state(descriptors.state), descriptors.journal
+        self._connection, self._threads = connection, threads
+        self._process = psutil.Process()
+        self._thread_pools: list = []
+        event.register("numba:compile", self)
+
+    def on_start(self, _: object) -> None:
+        self._state.compiling += 1
+
+    def on_end(self, _: object) -> None:
+        self._state.compiling -= 1
+
+    def begin(self, phase: Phase) -> None:
+        super().begin(phase)
+        self.clock_stops()
+        self._state.baseline = self._process.memory_info().rss
+        self._state.phase = phase
+
+    def reference_starts(self, index: int) -> None:
+        self._state.reference = index
+        super().reference_starts(index)
+
+    def clock_starts(self, spent: float, limit: float) -> None:
+        origin = self._state.clock_origin = monotonic() - spent
+        self._state.deadline = origin + limit + _GRACE
+
+    def clock_stops(self) -> None:
+        self._state.deadline = monotonic() + HARNESS_LIMIT
+        self._state.clock_origin = 0
+
+    def instance_built(self, bounds: Bounds) -> None:
+        self.reset_thread_limits()  # A reference solver may have changed them.
+        self._connection.send(InstanceBuilt(bounds))
+
+    def keep_checkpoint(self, checkpoint: Checkpoint) -> None:
+        channels.append(self._journal, checkpoint)
+
+    def keep_measurement(self, measurement: Measurement) -> None:
+        channels.append(self._journal, measurement)
+
+    def forget_kept(self) -> None:
+        os.ftruncate(self._journal, 0)
+
+    def libraries_loaded(self) -> None:
+        # Otherwise a collection on some solver's clock would walk every imported object.
+        gc.collect()
+        gc.freeze()
+        self._thread_pools = ThreadpoolController().lib_controllers
+
+    def reset_thread_limits(self) -> None:
+        for pool in self._thread_pools:
+            if pool.num_threads != self._threads:
+                pool.set_num_threads(self._threads)
+
+
+def _has_a_busy_thread() -> bool:
+    """Whether the solver left a thread at work, which would slow its next trial."""
+    if threading.active_count() == 1:
+        return False
+    before = process_time()
+    sleep(0.02)
+    return process_time() - before > 0.002

@@ -1,0 +1,189 @@
+"""Run one trial at a time in a child, and turn whatever happens to that into a measurement."""
+
+import math
+import signal
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from time import monotonic, sleep
+
+import psutil
+
+from msbench.errors import InputError
+from msbench.model.measurement import Measurement, Seconds
+from msbench.model.status import Status
+from msbench.model.trial import SeededId, Trial
+from msbench.sandbox import channels
+from msbench.sandbox.channels import InstanceBuilt, TrialEnded
+from msbench.sandbox.context import Context
+from msbench.sandbox.pool import ChildPool
+from msbench.sandbox.process import OUTPUT_KEPT, Child
+from msbench.trial import memory
+from msbench.trial.monitor import Bounds, Phase
+from msbench.trial.runner import Known
+
+_POLL_SECONDS = 0.05
+#: Output beyond this many bytes is dropped while the trial runs, all but its end.
+_MOST_OUTPUT = 100_000_000
+_DURING = {
+    Phase.SETUP: " while the instance was made",
+    Phase.WARM_UP: " during the warm-up",
+    Phase.SOLVE: "",
+}
+_LIMIT_NAMES = {Phase.WARM_UP: "stop.time + stop.warmup", Phase.SOLVE: "stop.time"}
+#: A queue system ends a job by sending these to all its processes, and the child may go first.
+_SIGNALS_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
+
+
+@dataclass
+class _Running:
+    """The trial that is under way."""
+
+    trial: Trial
+    bounds: Bounds
+    child: Child
+    was_killed_from_outside: bool = False
+    earlier_output: bytes = b""
+    #: The most that the solver and its subprocesses held together, if it was seen to have any.
+    peak_with_subprocesses: int = 0
+
+
+class Supervisor:
+    """Enforces a trial's limits from outside, where even a compiled loop cannot escape them."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._children = ChildPool(context)
+        self._running: _Running | None = None
+        self._crashed_references: dict[SeededId, frozenset[int]] = defaultdict(frozenset)
+        #: The instances that were built since this was last emptied, with their bounds.
+        self.built: dict[SeededId, Bounds] = {}
+
+    @property
+    def is_busy(self) -> bool:
+        return self._running is not None
+
+    @property
+    def is_compiling(self) -> bool:
+        return self._running is not None and self._running.child.state.compiling > 0
+
+    def start(self, trial: Trial, bounds: Bounds) -> None:
+        """Start a trial. `bounds` are those that other workers have found for its instance."""
+        child = self._children.activate(trial.calls.solver)
+        self._running = _Running(trial, self.built.get(trial.instance, bounds), child)
+        self._send(self._running)
+
+    def poll(self) -> Measurement | None:
+        """Wait briefly for the running trial to end. Bad data raises an `InputError`."""
+        running = self._running
+        assert running is not None
+        connection = running.child.connection
+        try:
+            message = connection.recv() if connection.poll(_POLL_SECONDS) else None
+        except (EOFError, ConnectionError):
+            return self._after_death(running)
+        match message:
+            case InstanceBuilt(bounds):
+                self.built[running.trial.instance] = running.bounds = bounds
+                return self.poll()
+            case TrialEnded(measurement, is_clean):
+                return self._finish(running, measurement, keeps_child=is_clean)
+            case InputError():
+                self._running = None
+                raise message
+        return self._enforce_limits(running)
+
+    def close(self) -> None:
+        self._children.close()
+
+    def _send(self, running: _Running) -> None:
+        crashed = self._crashed_references.get(running.trial.instance, frozenset())
+        running.child.send(running.trial, Known(running.bounds, crashed))
+
+    def _start_again(self, running: _Running) -> None:
+        """Run the trial once more, in a new child."""
+        self._children.discard_active()
+        running.child = self._children.activate(running.trial.calls.solver)
+        running.earlier_output, running.peak_with_subprocesses = b"", 0
+        self._send(running)
+
+    def _enforce_limits(self, running: _Running) -> Measurement | None:
+        child, budget = running.child, running.trial.budget
+        phase = Phase(child.state.phase)
+        if child.status() == psutil.STATUS_ZOMBIE:  # A process that it forked holds the socket.
+            return self._after_death(running)
+        if monotonic() > child.state.deadline:
+            cause = f"killed for passing {_LIMIT_NAMES.get(phase, 'its limit')}"
+            return self._after_loss(running, Measurement(Status.TIMEOUT, cause))
+
+        in_subprocesses = child.descendants.memory()
+        held = child.resident_memory() + in_subprocesses
+        added = held - child.state.baseline
+        self._children.make_room(held)
+        if in_subprocesses and phase == Phase.SOLVE:
+            running.peak_with_subprocesses = max(running.peak_with_subprocesses, added)
+        used, limit = held, self._context.memory_share
+        if budget.memory and phase == Phase.SOLVE:
+            used, limit = added, budget.memory
+        elif budget.memory and phase == Phase.WARM_UP:
+            used, limit = added, budget.memory + memory.FIRST_CALL
+        if used > limit:
+            cause = memory.exceeded(budget.memory or limit)
+            return self._after_loss(
+                running, Measurement(Status.OUT_OF_MEMORY, cause, peak_memory=used)
+            )
+
+        if child.output_size() > _MOST_OUTPUT:
+            running.earlier_output = child.take_output()
+        return None
+
+    def _after_death(self, running: _Running) -> Measurement | None:
+        """Handle a child that ended by itself, or was killed by someone else."""
+        give_up = monotonic() + 1
+        while running.child.status() != psutil.STATUS_ZOMBIE and monotonic() < give_up:
+            sleep(0.005)  # Its socket closes a moment before it has an exit status.
+        status = running.child.kill()
+        if -status in _SIGNALS_FROM_OUTSIDE and not running.was_killed_from_outside:
+            running.was_killed_from_outside = True
+            self._start_again(running)
+            return None
+        return self._after_loss(running, Measurement(Status.CRASHED, _cause_of_death(status)))
+
+    def _after_loss(self, running: _Running, ending: Measurement) -> Measurement | None:
+        """End the child, and make what it had reported so far into the trial's measurement."""
+        child = running.child
+        phase, origin = Phase(child.state.phase), child.state.clock_origin
+        is_timed = origin and phase == Phase.SOLVE
+        ended_at = Seconds(monotonic() - origin, math.nan) if is_timed else None
+        child.kill()
+        if phase == Phase.REFERENCE:  # That is not this trial's fault.
+            self._crashed_references[running.trial.instance] |= {child.state.reference}
+            self._start_again(running)
+            return None
+        trace, kept = channels.read(child.journal.fileno())
+        measurement = kept or replace(
+            ending, message=ending.message + _DURING[phase], trace=tuple(trace), ended_at=ended_at
+        )
+        measurement = self._finish(running, measurement, keeps_child=False)
+        _, heading, stack = measurement.output.partition("Fatal Python error")
+        return replace(measurement, traceback=heading + stack)
+
+    def _finish(
+        self, running: _Running, measurement: Measurement, keeps_child: bool
+    ) -> Measurement:
+        if output := running.earlier_output + running.child.take_output():
+            measurement = replace(
+                measurement, output=output[-OUTPUT_KEPT:].decode(errors="replace")
+            )
+        if running.peak_with_subprocesses > (measurement.peak_memory or 0):
+            measurement = replace(measurement, peak_memory=running.peak_with_subprocesses)
+        if not keeps_child:
+            self._children.discard_active()
+        self._running = None
+        return measurement
+
+
+def _cause_of_death(status: int) -> str:
+    if status < 0:
+        names = {number.value: number.name for number in signal.Signals}
+        return f"the process was killed by {names.get(-status, f'signal {-status}')}"
+    return f"the process exited with status {status}"

@@ -1,0 +1,26 @@
+"""Turn an exception into the measurement of the trial that it ended."""
+
+import traceback
+
+from msbench.errors import Unsupported
+from msbench.model.measurement import Measurement
+from msbench.model.status import Status
+from msbench.trial.monitor import Monitor
+from msbench.trial.scoring import BadAnswer
+
+#: What plugins may raise. A solver that calls `sys.exit` must not end the sweep.
+PLUGIN_ERRORS = (Exception, SystemExit)
+_MESSAGE_KEPT, _TRACEBACK_KEPT = 2000, 20_000
+
+
+def ended_by(error: BaseException, monitor: Monitor) -> Measurement:
+    """Describe a trial that this exception ended, and tell the monitor of a failure."""
+    if isinstance(error, Unsupported):
+        return Measurement(Status.UNSUPPORTED, str(error), time_needed=0.0, warm_up_needed=0.0)
+    monitor.failed(error)
+    message = str(error) if isinstance(error, BadAnswer) else f"{type(error).__name__}: {error}"
+    return Measurement(
+        status=Status.OUT_OF_MEMORY if isinstance(error, MemoryError) else Status.ERROR,
+        message=message[:_MESSAGE_KEPT],
+        traceback="".join(traceback.format_exception(error))[-_TRACEBACK_KEPT:],
+    )

@@ -1,0 +1,69 @@
+"""Import the plugins of planned calls, and fill in their parameters."""
+
+import copy
+import random
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from msbench.errors import InputError
+from msbench.identity import code
+from msbench.model.call import Address, Call
+from msbench.plugins.chosen import Chosen
+from msbench.plugins.declare import Plugin, plugins_in
+from msbench.plugins.registry import Key
+
+#: One seed gives each kind of plugin a random stream of its own.
+_STREAMS = {"data": 0, "problem": 1, "solver": 2, "observer": 3}
+
+
+class Loader:
+    """Loads each plugin of a sweep once."""
+
+    def __init__(self, pickles: Mapping[Key, bytes]) -> None:
+        """`pickles` holds the plugins that have no module."""
+        self._pickles = pickles
+        self._loaded: dict[Address, Plugin] = {}
+
+    def plugin(self, call: Call) -> Plugin:
+        if call.address not in self._loaded:
+            self._loaded[call.address] = self._load(call.address)
+        return self._loaded[call.address]
+
+    def bind(self, call: Call, seed: int) -> Callable[..., Any]:
+        """Give the plugin's function, with its parameters and a fresh random stream filled in."""
+        arguments = self._arguments(call)
+        if call.takes_rng:
+            arguments["rng"] = np.random.default_rng([seed, _STREAMS[call.address.kind]])
+        return partial(self.plugin(call).function, **arguments)
+
+    def _arguments(self, call: Call) -> dict[str, Any]:
+        plain = {
+            name: copy.deepcopy(value) if isinstance(value, (list, dict)) else value
+            for name, value in call.arguments.items()
+        }
+        parts = {n: Chosen(self.plugin(p), self._arguments(p)) for n, p in call.parts.items()}
+        return plain | call.file_arguments() | parts
+
+    def _load(self, address: Address) -> Plugin:
+        """Load a plugin, provided that its code here is the code that was planned with."""
+        key = address.kind, address.name
+        if address.module is None:
+            return cloudpickle.loads(self._pickles[key])
+        if code.source_digest(code.module_closure(address.module)) != address.code:
+            raise InputError(
+                f"the source of {address.kind} '{address.name}' changed after it was imported. "
+                "Run the command again; in a notebook, restart the kernel."
+            )
+        found = plugins_in(import_module(address.module))
+        return next(plugin for plugin in found if (plugin.kind, plugin.name) == key)
+
+
+def seed_global_generators(seed: int) -> None:
+    """Make plugins repeatable that draw from `random` or `np.random` instead of `rng`."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)

@@ -1,0 +1,75 @@
+"""What a running trial tells whoever supervises it."""
+
+import sys
+from enum import IntEnum
+from typing import NamedTuple
+
+from msbench.model.measurement import Checkpoint, Measurement
+from msbench.trial.scoring import Bound
+
+#: Seconds for work that is not the solver's: making data, scoring, and one compilation.
+HARNESS_LIMIT = 3600.0
+
+
+class Phase(IntEnum):
+    """The parts of a trial, in their order."""
+
+    SETUP = 0
+    REFERENCE = 1
+    WARM_UP = 2
+    SOLVE = 3
+
+
+class BoundRequest(NamedTuple):
+    """All that the lower bound of a workload's instance depends on, besides its declared seed."""
+
+    tol: float
+    seconds: float
+    references: tuple[str, ...]
+    #: The seed, if the instance was drawn from the global generators.
+    seed: int | None
+
+
+#: The lower bounds that have been found for one instance.
+Bounds = dict[BoundRequest, Bound]
+
+
+class Monitor:
+    """Receives a trial's news. This base class ignores it, as suits a trial without supervisor."""
+
+    def __init__(self) -> None:
+        self._modules_seen = 0
+
+    def begin(self, phase: Phase) -> None:
+        """Note that a run of a solver, or other work, starts."""
+        if phase == Phase.SOLVE and self._modules_seen != len(sys.modules):
+            self.libraries_loaded()
+            self._modules_seen = len(sys.modules)
+
+    def reference_starts(self, index: int) -> None:
+        """Note that the problem's reference solver with this index is about to run."""
+        self.begin(Phase.REFERENCE)
+
+    def clock_starts(self, spent: float, limit: float) -> None:
+        """Note that the solver's clock starts from `spent` seconds, and must stop by `limit`."""
+
+    def clock_stops(self) -> None:
+        """Note that the solver's clock stops."""
+
+    def instance_built(self, bounds: Bounds) -> None:
+        """Note that the trial's instance exists, and has these lower bounds."""
+
+    def keep_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Keep a checkpoint where it outlives a crash."""
+
+    def keep_measurement(self, measurement: Measurement) -> None:
+        """Keep a measurement that stands if the rest of the trial crashes or hangs."""
+
+    def forget_kept(self) -> None:
+        """Drop all that was kept so far."""
+
+    def failed(self, error: BaseException) -> None:
+        """Note that an exception ends the trial."""
+
+    def libraries_loaded(self) -> None:
+        """Note that new modules were imported, and that a timed run is about to start."""

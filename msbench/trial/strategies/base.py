@@ -1,0 +1,89 @@
+"""What all strategies share: timed runs, and the trace that survives an exception."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from msbench.model.measurement import Checkpoint, Measurement, Seconds
+from msbench.model.status import Status
+from msbench.model.trial import Trial
+from msbench.trial import memory
+from msbench.trial.failures import PLUGIN_ERRORS, ended_by
+from msbench.trial.launcher import Launcher, Run
+from msbench.trial.monitor import Phase
+from msbench.trial.observing import Observer
+from msbench.trial.scoring import Bound, Scoring, Target
+
+#: A run that had to compile or import something after the warm-up earns one more try.
+TRIES = 2
+
+
+class Strategy(ABC):
+    """One way to drive a solver through a trial. An object of this class measures once."""
+
+    def __init__(self, trial: Trial, launcher: Launcher, bound: Bound) -> None:
+        self._trial, self._launcher, self._bound = trial, launcher, bound
+        self._monitor = launcher.monitor
+        #: What is known so far, in case an exception ends the trial.
+        self._trace: list[Checkpoint] = []
+        self._peak_memory: int | None = None
+        self._ended_at: Seconds | None = None
+
+    @classmethod
+    def warm_up_setting(cls) -> Mapping[str, Any]:
+        """Give the arguments with which the solver returns soonest."""
+        return {}
+
+    @classmethod
+    def reference_setting(cls) -> Mapping[str, Any]:
+        """Give the arguments with which the solver runs as a reference."""
+        return {}
+
+    def measure(self) -> Measurement:
+        """Time the solver. Whatever it raises becomes the measurement's status."""
+        self._forget_trace()
+        try:
+            return self._measure()
+        except PLUGIN_ERRORS as error:
+            ended = ended_by(error, self._monitor)
+        return replace(
+            ended,
+            trace=tuple(self._trace),
+            ended_at=None if ended.status is Status.UNSUPPORTED else self._ended_at,
+            peak_memory=self._peak_memory,
+        )
+
+    @abstractmethod
+    def _measure(self) -> Measurement:
+        """Run the solver as often as this strategy needs, each time through `_timed_run`."""
+
+    @contextmanager
+    def _timed_run(self, setting: Mapping[str, Any]) -> Iterator[Run]:
+        """Prepare a run under `stop.time`, and measure its peak memory."""
+        with self._launcher.run(self._trial.budget.time, setting) as run:
+            self._monitor.begin(Phase.SOLVE)
+            baseline = memory.restart_peak()
+            try:
+                yield run
+            finally:
+                self._peak_memory = memory.peak_since(baseline)
+
+    def _new_scoring(self) -> Scoring:
+        target = Target(self._trial.protocol.tol, self._trial.protocol.gap)
+        return Scoring(self._launcher.built.instance.scorer, target, self._bound)
+
+    def _new_observer(self) -> Observer | None:
+        call, launcher = self._trial.calls.observer, self._launcher
+        if call is None:
+            return None
+        return launcher.loader.bind(call, self._trial.seed)(launcher.built.instance)
+
+    def _record(self, checkpoint: Checkpoint) -> None:
+        self._trace.append(checkpoint)
+        self._monitor.keep_checkpoint(checkpoint)
+
+    def _forget_trace(self) -> None:
+        self._trace.clear()
+        self._monitor.forget_kept()

@@ -1,0 +1,63 @@
+"""Drive a solver that yields its answers. One that returns an answer is a run of one step."""
+
+import math
+from dataclasses import replace
+
+from msbench.model.measurement import Measurement
+from msbench.model.status import Status
+from msbench.trial import observing
+from msbench.trial.checkpoints import StepLimits, run_steps
+from msbench.trial.failures import PLUGIN_ERRORS
+from msbench.trial.launcher import Run
+from msbench.trial.strategies import second_run
+from msbench.trial.strategies.base import TRIES, Strategy
+
+
+class Steps(Strategy):
+    """Scores the solver at checkpoints, until it reaches the target, ends or spends a budget."""
+
+    def _measure(self) -> Measurement:
+        scored, run = self._scored_run()
+        for _ in range(TRIES - 1):
+            if run.clock.cold and scored.status is not Status.TIMEOUT:
+                self._forget_trace()
+                scored, run = self._scored_run()
+        if not second_run.is_needed(scored, run.size):
+            return scored
+        del run  # Its copy of the data is freed before the next is made.
+        return self._timed_again(scored)
+
+    def _scored_run(self) -> tuple[Measurement, Run]:
+        scoring, observer = self._new_scoring(), self._new_observer()
+        limits = StepLimits(self._trial.budget.steps, self._trial.protocol.spacing)
+        with self._timed_run({}) as run:
+            steps = observing.observed_steps(run, observer, scoring) if observer else run.steps
+            try:
+                status = run_steps(run, steps, scoring, limits, self._record)
+            finally:
+                self._ended_at = run.clock.reading
+        trace = list(self._trace)
+        if status is not Status.DIVERGED:
+            # A step that the budget cut short has spent queries since the last answer.
+            trace[-1] = trace[-1].with_metrics(
+                {**run.queries(), **observing.conclude(observer, run)}
+            )
+        measurement = Measurement(
+            status=status,
+            trace=tuple(trace),
+            ended_at=run.clock.reading if status is Status.FINISHED else None,
+            peak_memory=self._peak_memory,
+            counts_steps=run.yields,
+            time_needed=math.inf if status is Status.TIMEOUT else run.clock.time,
+        )
+        return measurement, run
+
+    def _timed_again(self, scored: Measurement) -> Measurement:
+        """Take the times from a run without scoring. Nothing that it does can fail the trial."""
+        self._monitor.keep_measurement(scored)
+        try:
+            with self._timed_run({}) as run:
+                retimed = second_run.retimed(scored, run, self._new_scoring())
+        except PLUGIN_ERRORS:
+            return scored
+        return replace(retimed, peak_memory=self._peak_memory) if retimed else scored
