@@ -67,7 +67,8 @@ def _benchmark(name: str, trials: list[Trial], registry: Registry) -> type:
             return 1 + max(record.peak_memory or 0 for record in self._run()) // 10**6
 
         def _run(self) -> list[TrialRecord]:
-            from msbench.schedule.clusters.inline import ThreadLimiter
+            from msbench.schedule.clusters.inline import ThreadLimiter, measure
+            from msbench.schedule.repeats import median_of
             from msbench.trial.runner import Runner
 
             if self._runner is None:
@@ -75,7 +76,9 @@ def _benchmark(name: str, trials: list[Trial], registry: Registry) -> type:
                 self._runner = Runner(monitor, registry.pickles)
             records = []
             for trial in trials:
-                measured = self._runner.run(trial)
+                repeats = [measure(self._runner, trial) for _ in range(trial.protocol.repeats)]
+                failed = [repeat for repeat in repeats if not repeat.status.is_complete]
+                measured = failed[0] if failed else median_of(repeats)
                 records.append(unstored_record(trial, measured, this_machine()))
                 if not ranking.succeeded(records[-1]):
                     raise RuntimeError(

@@ -29,6 +29,13 @@ class Metered(Protocol):
 
 
 @runtime_checkable
+class HasDecoy(Protocol):
+    """A view that can make another like it, with another answer, for a solver's warm-up."""
+
+    def decoy(self) -> Any: ...
+
+
+@runtime_checkable
 class Describable(Protocol):
     """Data that can say what it holds, for the user to check after a file was read."""
 

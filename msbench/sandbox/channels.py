@@ -39,6 +39,8 @@ class SharedState(ctypes.Structure):
         ("compiling", ctypes.c_int64),
         # The child's resident memory when the phase began.
         ("baseline", ctypes.c_int64),
+        # How long it had waited for a core by then.
+        ("waited", ctypes.c_double),
         # When the child is overdue.
         ("deadline", ctypes.c_double),
         # When the solver's clock read zero, or 0 while that clock is stopped.

@@ -20,6 +20,7 @@ from msbench.sandbox import channels, lifeline
 from msbench.sandbox.channels import Descriptors, InstanceBuilt, TrialEnded
 from msbench.sandbox.context import Context
 from msbench.trial import subprocesses
+from msbench.trial.interference import seconds_waited
 from msbench.trial.monitor import HARNESS_LIMIT, Bounds, Monitor, Phase
 from msbench.trial.runner import Runner
 
@@ -41,7 +42,7 @@ def main(context: Context, descriptors: Descriptors) -> None:
     connection = Connection(descriptors.socket)
     monitor = _ReportingMonitor(descriptors, connection, context.threads)
     runner = Runner(monitor, context.pickles, context.data_folder)
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, ConnectionError), monitor.interference.hearing_suspensions():
         while True:
             for stream in (1, 2):  # The last trial may have pointed them elsewhere.
                 os.dup2(descriptors.output, stream)
@@ -63,6 +64,8 @@ class _ReportingMonitor(Monitor, event.Listener):
         super().__init__()
         self._state, self._journal = channels.map_state(descriptors.state), descriptors.journal
         self._connection, self._threads = connection, threads
+        # With more, the scorer's BLAS has threads of its own.
+        self.has_only_the_solvers_threads = threads == 1
         self._process = psutil.Process()
         self._thread_pools: list = []
         event.register("numba:compile", self)
@@ -77,6 +80,7 @@ class _ReportingMonitor(Monitor, event.Listener):
         super().begin(phase)
         self.clock_stops()
         self._state.baseline = self._process.memory_info().rss
+        self._state.waited = seconds_waited()
         self._state.phase = phase
 
     def reference_starts(self, index: int) -> None:

@@ -26,3 +26,5 @@ class Context:
     import_path: list[str] | None = None
     memory_share: int = 0
     data_folder: str | None = None
+    #: Whether more trials run at once than there are cores, so that all of them are disturbed.
+    is_oversubscribed: bool = False

@@ -19,9 +19,10 @@ from msbench.model.trial import Trial
 from msbench.sandbox import channels
 from msbench.sandbox.channels import Descriptors
 from msbench.sandbox.context import Context
-from msbench.sandbox.descendants import Descendants
+from msbench.trial import interference
 from msbench.trial.monitor import HARNESS_LIMIT, Phase
 from msbench.trial.runner import Known
+from msbench.trial.subprocesses import Subprocesses
 
 #: How many bytes from the end of a trial's output are stored.
 OUTPUT_KEPT = 20_000
@@ -111,7 +112,7 @@ class Child:
             theirs.close()
             os.close(lifeline)
         self._process = psutil.Process(pid)
-        self.descendants = Descendants(self._process)
+        self.subprocesses = Subprocesses(self._process)
         #: The memory that it started with, which it shares with the template.
         self._inherited = self.resident_memory()
         self._exit_status: int | None = None
@@ -136,6 +137,10 @@ class Child:
         except psutil.Error:
             return 0
 
+    def seconds_waited(self) -> float:
+        """Say how long it has waited for a core since its phase began."""
+        return interference.seconds_waited(self._process.pid) - self.state.waited
+
     def own_memory(self) -> int:
         """Estimate the memory that closing this child would free."""
         return max(0, self.resident_memory() - self._inherited)
@@ -156,7 +161,7 @@ class Child:
     def kill(self) -> int:
         """End the child and all that it started, and return the child's exit status."""
         if self._exit_status is None:
-            self.descendants.kill()
+            self.subprocesses.kill()
             self.signal(signal.SIGKILL)
             with suppress(psutil.Error):
                 self._process.kill()  # A child that has only just started has no group yet.

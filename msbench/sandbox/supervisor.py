@@ -18,10 +18,14 @@ from msbench.sandbox.context import Context
 from msbench.sandbox.pool import ChildPool
 from msbench.sandbox.process import OUTPUT_KEPT, Child
 from msbench.trial import memory
+from msbench.trial.attempts import Attempts
+from msbench.trial.interference import is_disturbing
 from msbench.trial.monitor import Bounds, Phase
 from msbench.trial.runner import Known
 
 _POLL_SECONDS = 0.05
+#: A poll that takes this long shows that the whole job, or the machine, was suspended.
+_SUSPENSION_SECONDS = 1.0
 #: Output beyond this many bytes is dropped while the trial runs, all but its end.
 _MOST_OUTPUT = 100_000_000
 _DURING = {
@@ -41,7 +45,12 @@ class _Running:
     trial: Trial
     bounds: Bounds
     child: Child
-    was_killed_from_outside: bool = False
+    attempts: Attempts
+    #: Whether it has had its one more try, after a kill or a suspension from outside.
+    was_excused: bool = False
+    has_died_on_decoy: bool = False
+    #: Whether the child, or this process with it, was seen to be suspended.
+    was_suspended: bool = False
     earlier_output: bytes = b""
     #: The most that the solver and its subprocesses held together, if it was seen to have any.
     peak_with_subprocesses: int = 0
@@ -69,18 +78,20 @@ class Supervisor:
     def start(self, trial: Trial, bounds: Bounds) -> None:
         """Start a trial. `bounds` are those that other workers have found for its instance."""
         child = self._children.activate(trial.calls.solver)
-        self._running = _Running(trial, self.built.get(trial.instance, bounds), child)
+        attempts = Attempts(may_repeat=not self._context.is_oversubscribed)
+        self._running = _Running(trial, self.built.get(trial.instance, bounds), child, attempts)
         self._send(self._running)
 
     def poll(self) -> Measurement | None:
         """Wait briefly for the running trial to end. Bad data raises an `InputError`."""
         running = self._running
         assert running is not None
-        connection = running.child.connection
+        connection, started = running.child.connection, monotonic()
         try:
             message = connection.recv() if connection.poll(_POLL_SECONDS) else None
         except (EOFError, ConnectionError):
             return self._after_death(running)
+        running.was_suspended |= monotonic() > started + _SUSPENSION_SECONDS
         match message:
             case InstanceBuilt(bounds):
                 self.built[running.trial.instance] = running.bounds = bounds
@@ -97,25 +108,34 @@ class Supervisor:
 
     def _send(self, running: _Running) -> None:
         crashed = self._crashed_references.get(running.trial.instance, frozenset())
-        running.child.send(running.trial, Known(running.bounds, crashed))
+        running.child.send(running.trial, Known(running.bounds, crashed, running.has_died_on_decoy))
 
-    def _start_again(self, running: _Running) -> None:
-        """Run the trial once more, in a new child."""
-        self._children.discard_active()
-        running.child = self._children.activate(running.trial.calls.solver)
+    def _start_again(self, running: _Running, keeps_child: bool = False) -> None:
+        if not keeps_child:
+            self._children.discard_active()
+            running.child = self._children.activate(running.trial.calls.solver)
         running.earlier_output, running.peak_with_subprocesses = b"", 0
+        running.was_suspended = False
         self._send(running)
 
     def _enforce_limits(self, running: _Running) -> Measurement | None:
         child, budget = running.child, running.trial.budget
         phase = Phase(child.state.phase)
-        if child.status() == psutil.STATUS_ZOMBIE:  # A process that it forked holds the socket.
+        status = child.status()
+        if status == psutil.STATUS_ZOMBIE:  # A process that it forked holds the socket open.
             return self._after_death(running)
+        running.was_suspended |= status == psutil.STATUS_STOPPED
         if monotonic() > child.state.deadline:
             cause = f"killed for passing {_LIMIT_NAMES.get(phase, 'its limit')}"
-            return self._after_loss(running, Measurement(Status.TIMEOUT, cause))
+            was_starved = is_disturbing(
+                child.seconds_waited(), monotonic() - child.state.clock_origin
+            )
+            ending = Measurement(
+                Status.TIMEOUT, cause, disturbed=running.was_suspended or was_starved
+            )
+            return self._after_loss(running, ending)
 
-        in_subprocesses = child.descendants.memory()
+        in_subprocesses = child.subprocesses.poll_memory()
         held = child.resident_memory() + in_subprocesses
         added = held - child.state.baseline
         self._children.make_room(held)
@@ -124,7 +144,7 @@ class Supervisor:
         used, limit = held, self._context.memory_share
         if budget.memory and phase == Phase.SOLVE:
             used, limit = added, budget.memory
-        elif budget.memory and phase == Phase.WARM_UP:
+        elif budget.memory and phase in (Phase.DECOY, Phase.WARM_UP):
             used, limit = added, budget.memory + memory.FIRST_CALL
         if used > limit:
             cause = memory.exceeded(budget.memory or limit)
@@ -142,8 +162,8 @@ class Supervisor:
         while running.child.status() != psutil.STATUS_ZOMBIE and monotonic() < give_up:
             sleep(0.005)  # Its socket closes a moment before it has an exit status.
         status = running.child.kill()
-        if -status in _SIGNALS_FROM_OUTSIDE and not running.was_killed_from_outside:
-            running.was_killed_from_outside = True
+        if -status in _SIGNALS_FROM_OUTSIDE and not running.was_excused:
+            running.was_excused = True
             self._start_again(running)
             return None
         return self._after_loss(running, Measurement(Status.CRASHED, _cause_of_death(status)))
@@ -155,31 +175,56 @@ class Supervisor:
         is_timed = origin and phase == Phase.SOLVE
         ended_at = Seconds(monotonic() - origin, math.nan) if is_timed else None
         child.kill()
-        if phase == Phase.REFERENCE:  # That is not this trial's fault.
-            self._crashed_references[running.trial.instance] |= {child.state.reference}
+        if phase in (Phase.REFERENCE, Phase.DECOY):  # Neither is this trial's fault.
+            if running.was_suspended and not running.was_excused:
+                running.was_excused = True
+            else:
+                self._leave_out(running, phase)
             self._start_again(running)
             return None
         trace, kept = channels.read(child.journal.fileno())
         measurement = kept or replace(
             ending, message=ending.message + _DURING[phase], trace=tuple(trace), ended_at=ended_at
         )
-        measurement = self._finish(running, measurement, keeps_child=False)
-        _, heading, stack = measurement.output.partition("Fatal Python error")
-        return replace(measurement, traceback=heading + stack)
+        return self._finish(running, measurement, keeps_child=False)
+
+    def _leave_out(self, running: _Running, phase: Phase) -> None:
+        """Have the next try do without the reference solver, or the decoy, that ended this one."""
+        if phase == Phase.DECOY:
+            running.has_died_on_decoy = True
+        else:
+            self._crashed_references[running.trial.instance] |= {running.child.state.reference}
 
     def _finish(
-        self, running: _Running, measurement: Measurement, keeps_child: bool
-    ) -> Measurement:
-        if output := running.earlier_output + running.child.take_output():
-            measurement = replace(
-                measurement, output=output[-OUTPUT_KEPT:].decode(errors="replace")
+        self, running: _Running, measured: Measurement, keeps_child: bool
+    ) -> Measurement | None:
+        """Add what was seen from outside. A trial that was disturbed may then start again."""
+        if printed := running.earlier_output + running.child.take_output():
+            output = printed[-OUTPUT_KEPT:].decode(errors="replace")
+            _, heading, stack = output.partition("Fatal Python error")
+            measured = replace(
+                measured, output=output, traceback=measured.traceback or heading + stack
             )
-        if running.peak_with_subprocesses > (measurement.peak_memory or 0):
-            measurement = replace(measurement, peak_memory=running.peak_with_subprocesses)
+        if running.peak_with_subprocesses > (measured.peak_memory or 0):
+            measured = replace(measured, peak_memory=running.peak_with_subprocesses)
+        if running.was_suspended and _may_have_lost_time(measured):
+            measured = replace(measured, disturbed=True)
+
+        settled = running.attempts.settle(measured)
+        if settled is None:
+            self._start_again(running, keeps_child)
+            return None
         if not keeps_child:
             self._children.discard_active()
         self._running = None
-        return measurement
+        return settled
+
+
+def _may_have_lost_time(measured: Measurement) -> bool:
+    """Whether a suspension that came during a trial can have fallen on its clock."""
+    final = measured.final
+    was_off_core = is_disturbing(final.time - final.cpu_time, final.time)
+    return measured.status is Status.TIMEOUT or (measured.status.is_complete and was_off_core)
 
 
 def _cause_of_death(status: int) -> str:

@@ -51,9 +51,9 @@ class _Exchange:
 class Dispatcher:
     """Runs each trial to one measurement, on whichever workers there are."""
 
-    def __init__(self, cluster: OpenCluster, trials: list[Trial], required: dict[str, str]) -> None:
+    def __init__(self, cluster: OpenCluster, queue: WorkQueue, required: dict[str, str]) -> None:
         """`required` has the versions and the sources that a worker must share with the driver."""
-        self._cluster, self._queue, self._left = cluster, WorkQueue(trials), len(trials)
+        self._cluster, self._queue = cluster, queue
         self._sweep, self._required = uuid.uuid4().hex, required
         self._workers: dict[str, Worker] = {}
         self._exchanges: list[_Exchange] = []
@@ -63,9 +63,10 @@ class Dispatcher:
         self._remote = _remote_call()
 
     def updates(self) -> Iterator[Update]:
+        """Yield what happens, until the caller has all that it needs and closes this."""
         next_check, waiting = 0.0, ""
         try:
-            while self._left:
+            while True:
                 if monotonic() > next_check:
                     self._check_workers()
                     waiting, next_check = self._cluster.maintain(), monotonic() + _CHECK_SECONDS
@@ -95,7 +96,6 @@ class Dispatcher:
             slots=len(slots),
             waiting=waiting,
         )
-        self._left -= len(news.finished)
         news.finished.clear()
         news.notices.clear()
         return update

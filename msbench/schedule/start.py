@@ -1,7 +1,7 @@
 """Run trials on whichever kind of cluster was chosen."""
 
-from collections.abc import Generator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 
 from msbench.config.settings import Inline, Local, Queue, Remote
@@ -11,31 +11,48 @@ from msbench.model.call import Address
 from msbench.model.trial import Trial
 from msbench.plan.grid import Plan
 from msbench.sandbox.context import Context
+from msbench.schedule.repeats import Repeats, interleaved
 from msbench.schedule.updates import Update
-from msbench.schedule.work_queue import by_instance
+from msbench.schedule.work_queue import WorkQueue, by_instance
 
 
 def run_trials(plan: Plan, trials: list[Trial]) -> Generator[Update, None, None]:
-    """Run each trial once. Those with the same number of threads run together."""
+    """Run the trials, and yield each as it finishes.
+
+    Those with the same number of threads run together.
+    """
     for threads in sorted({trial.protocol.threads for trial in trials}):
-        yield from _run(plan, [t for t in trials if t.protocol.threads == threads], threads)
+        own = [trial for trial in trials if trial.protocol.threads == threads]
+        repeats, left = Repeats(), len(own)
+        with closing(_run(plan, interleaved(own), threads, repeats.is_wanted)) as updates:
+            for update in updates:
+                settled = [trial for item in update.finished if (trial := repeats.settle(item))]
+                yield replace(update, finished=settled)
+                left -= len(settled)
+                if not left:
+                    break
 
 
-def _run(plan: Plan, trials: list[Trial], threads: int) -> Generator[Update, None, None]:
+def _run(
+    plan: Plan, trials: list[Trial], threads: int, is_wanted: Callable[[Trial], bool]
+) -> Generator[Update, None, None]:
+    """Measure each item of the list once, if it is still wanted when its turn comes."""
     # Each branch imports what it needs, since importing Dask takes half a second.
     cluster = plan.experiment.cluster
     if isinstance(cluster, Inline):
         from msbench.schedule.clusters.inline import run_inline
 
         ordered = [trial for group in by_instance(trials) for trial in group]
-        yield from run_inline(ordered, threads, plan.registry)
+        yield from run_inline(ordered, threads, plan.registry, is_wanted)
         return
     from msbench.schedule.dispatch import Dispatcher
 
     context, modules = _context(plan, trials, threads)
     packages = requirements.installed(requirements.source_requirements(modules))
     with _open(cluster, context, len(trials)) as opened:
-        yield from Dispatcher(opened, trials, context.versions | packages).updates()
+        yield from Dispatcher(
+            opened, WorkQueue(trials, is_wanted), context.versions | packages
+        ).updates()
 
 
 def _open(cluster: Local | Remote | Queue, context: Context, trials: int) -> AbstractContextManager:

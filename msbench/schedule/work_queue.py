@@ -1,7 +1,7 @@
 """Decide which slot gets which trials, so that an instance is built in as few as possible."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 
 from msbench.model.trial import SeededId, Trial
@@ -35,14 +35,21 @@ class WorkQueue:
     A slot with nothing else to do shares another's instance, but only once its bound is known.
     """
 
-    def __init__(self, trials: Iterable[Trial]) -> None:
+    def __init__(self, trials: Iterable[Trial], is_wanted: Callable[[Trial], bool]) -> None:
+        self._is_wanted = is_wanted
         self._unreserved = deque(by_instance(trials))
         self._reserved: dict[object, deque[Trial]] = {}
         #: The instances that have been built, with their lower bounds.
         self.built: dict[SeededId, Bounds] = {}
 
     def take(self, slot: object, count: int) -> list[Trial]:
-        """Hand a slot at most this many trials."""
+        """Hand a slot at most this many trials, and drop those that are no longer wanted."""
+        while taken := self._take(slot, count):
+            if wanted := [trial for trial in taken if self._is_wanted(trial)]:
+                return wanted
+        return []
+
+    def _take(self, slot: object, count: int) -> list[Trial]:
         reserved = self._reserved.setdefault(slot, deque())
         while len(reserved) < count and self._unreserved:
             reserved.extend(self._unreserved.popleft())

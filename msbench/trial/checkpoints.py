@@ -54,11 +54,11 @@ def run_steps(
         return scoring.ending(checkpoint, clock.limit)
 
     with clock.running():
-        for answer in steps:  # noqa: B007, since `score` reads it.
+        for answer in steps:
             count += 1
             if count < next_step and perf_counter() - clock.origin < next_time:
                 continue
-            clock.stop()
+            answer = clock.pause(answer)
             now = clock.time
             is_regular = count >= next_step or now > clock.limit
             is_confirmed = tentative is not None and now >= next_time
@@ -78,7 +78,8 @@ def run_steps(
             if is_regular:
                 next_step = min(count + max(1, int(count * limits.spacing)), limits.most or 2**62)
             next_time = min(next_time, clock.limit)
-            clock.start()
+            clock.resume()
+        answer = clock.pause(answer)
 
     if count == 0:
         raise BadAnswer("the solver neither yielded nor returned an answer")

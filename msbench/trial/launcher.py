@@ -60,10 +60,13 @@ class Launcher:
         return self.loader.plugin(self.solver)
 
     @contextmanager
-    def run(self, seconds: float, setting: Mapping[str, Any]) -> Iterator[Run]:
-        """Prepare a run with this time limit. `setting` has the parameter of a black box."""
+    def run(self, seconds: float, setting: Mapping[str, Any], decoy: Any = None) -> Iterator[Run]:
+        """Prepare a run with this time limit. `setting` has the parameter of a black box.
+
+        Afterwards the solver forgets the run, unless that was on a `decoy` in place of the view.
+        """
         plugin, secrets = self.plugin, self.built.instance.secrets
-        view = self.built.view_for(plugin)
+        view = self.built.view_for(plugin) if decoy is None else decoy
         if missing := set(plugin.knows) - secrets.keys():
             raise Unsupported(f"must be told {min(missing)}, which this problem does not tell")
         told = {name: secrets[name] for name in plugin.knows}
@@ -75,9 +78,17 @@ class Launcher:
             clock=Clock(self.monitor, seconds),
             is_metered=self.built.is_metered,
         )
+        state = self.loader.state_of(self.solver)
         try:
             yield run
         finally:
             # A generator's clean-up is off the run's clock, but has a limit too.
-            with Clock(self.monitor, seconds).running():
+            self.monitor.clock_starts(0.0, seconds)
+            try:
                 run.steps.close()
+            finally:
+                self.monitor.clock_stops()
+                if decoy is None:
+                    state.restore()
+                else:
+                    self.loader.keep_state()

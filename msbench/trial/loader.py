@@ -2,6 +2,7 @@
 
 import copy
 import random
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
@@ -16,6 +17,7 @@ from msbench.model.call import Address, Call
 from msbench.plugins.chosen import Chosen
 from msbench.plugins.declare import Plugin, plugins_in
 from msbench.plugins.registry import Key
+from msbench.trial.solver_state import SolverState
 
 #: One seed gives each kind of plugin a random stream of its own.
 _STREAMS = {"data": 0, "problem": 1, "solver": 2, "observer": 3}
@@ -28,6 +30,7 @@ class Loader:
         """`pickles` holds the plugins that have no module."""
         self._pickles = pickles
         self._loaded: dict[Address, Plugin] = {}
+        self._states: dict[tuple[Address, ...], SolverState] = {}
 
     def plugin(self, call: Call) -> Plugin:
         if call.address not in self._loaded:
@@ -40,6 +43,21 @@ class Loader:
         if call.takes_rng:
             arguments["rng"] = np.random.default_rng([seed, _STREAMS[call.address.kind]])
         return partial(self.plugin(call).function, **arguments)
+
+    def state_of(self, solver: Call) -> SolverState:
+        """Give the snapshot of a solver's state, which is taken before its first run."""
+        addresses = tuple(call.address for call in solver.with_parts())
+        if addresses not in self._states:
+            roots: list[Any] = [self.plugin(call).function for call in solver.with_parts()]
+            for address in addresses:  # A helper may be imported inside a function.
+                helpers = code.module_closure(address.module).sources if address.module else ()
+                roots += [sys.modules.get(name) for name in helpers]
+            self._states[addresses] = SolverState(roots)
+        return self._states[addresses]
+
+    def keep_state(self) -> None:
+        """Let solvers keep what they have set up by now, by having new snapshots taken."""
+        self._states.clear()
 
     def _arguments(self, call: Call) -> dict[str, Any]:
         plain = {

@@ -5,7 +5,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from msbench.model.measurement import Checkpoint, Measurement
+from msbench.trial.interference import Interference
 from msbench.trial.scoring import Bound
+from msbench.trial.subprocesses import Subprocesses
 
 #: Seconds for work that is not the solver's: making data, scoring, and one compilation.
 HARNESS_LIMIT = 3600.0
@@ -16,8 +18,10 @@ class Phase(IntEnum):
 
     SETUP = 0
     REFERENCE = 1
-    WARM_UP = 2
-    SOLVE = 3
+    #: The warm-up, on a decoy or else on the instance itself.
+    DECOY = 2
+    WARM_UP = 3
+    SOLVE = 4
 
 
 class BoundRequest(NamedTuple):
@@ -39,6 +43,9 @@ class Monitor:
 
     def __init__(self) -> None:
         self._modules_seen = 0
+        self.interference, self.subprocesses = Interference(), Subprocesses.from_now_on()
+        #: Whether all work in this process, apart from the scorer's one thread, is the solver's.
+        self.has_only_the_solvers_threads = False
 
     def begin(self, phase: Phase) -> None:
         """Note that a run of a solver, or other work, starts."""

@@ -24,10 +24,10 @@ class _WantsView(Protocol):
 
 def observed_steps(run: Run, observer: Observer, scoring: Scoring) -> Iterator[Any]:
     """Yield the run's steps, each after the observer has seen it."""
-    for answer in run.steps:
-        run.clock.stop()
+    for yielded in run.steps:
+        answer = run.clock.pause(yielded)
         observer.see(scoring.checked(answer))
-        run.clock.start()
+        run.clock.resume()
         yield answer
 
 

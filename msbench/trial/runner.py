@@ -12,12 +12,13 @@ from msbench.model.status import Status
 from msbench.model.trial import Trial
 from msbench.plugins.contract import ConvexScorer
 from msbench.plugins.registry import Key
-from msbench.trial import memory, reference, repeats
+from msbench.trial import memory, reference
 from msbench.trial.failures import PLUGIN_ERRORS, ended_by
 from msbench.trial.instances import BuiltInstance, Instances
 from msbench.trial.launcher import Launcher
 from msbench.trial.loader import Loader
 from msbench.trial.monitor import Bounds, Monitor, Phase
+from msbench.trial.process_settings import ProcessSettings
 from msbench.trial.scoring import Bound
 from msbench.trial.strategies import strategy_for
 from msbench.trial.warm_up import WarmUps
@@ -35,6 +36,8 @@ class Known:
     bounds: Bounds = field(default_factory=dict)
     #: The indices of the reference solvers that killed a process on it.
     crashed_references: frozenset[int] = frozenset()
+    #: Whether the solver crashed or hung on the decoy, which is no fault of its own.
+    has_died_on_decoy: bool = False
 
 
 class Runner:
@@ -50,40 +53,43 @@ class Runner:
         self._warm_ups = WarmUps()
 
     def run(self, trial: Trial, known: Known | None = None) -> Measurement:
-        """Measure a trial, whatever its solver does. Only bad data raises, with an `InputError`."""
+        """Measure a trial once, whatever its solver does. Only bad data raises an `InputError`."""
         self._monitor.begin(Phase.SETUP)
         with np.errstate(all="ignore"):
             try:
-                self._loader.plugin(trial.calls.solver)
+                for call in trial.calls.chosen():
+                    self._loader.plugin(call)
                 built = self._instances.get(trial)
             except InputError:
                 raise
             except PLUGIN_ERRORS as error:
                 return ended_by(error, self._monitor)
+            settings = ProcessSettings()
             try:
-                measurement = self._measure(trial, built, known or Known())
+                measurement = self._measure(trial, built, known or Known(), settings)
             except PLUGIN_ERRORS as error:
                 measurement = ended_by(error, self._monitor)
+            finally:
+                settings.restore()
         return replace(
             measurement,
             drew_from_globals=built.drawn_with is not None,
             data_description=self._instances.take_description(),
         )
 
-    def _measure(self, trial: Trial, built: BuiltInstance, known: Known) -> Measurement:
+    def _measure(
+        self, trial: Trial, built: BuiltInstance, known: Known, settings: ProcessSettings
+    ) -> Measurement:
         launcher = Launcher(trial.calls.solver, trial.seed, built, self._loader, self._monitor)
         built.view_for(launcher.plugin)  # A solver that declines does so before any work.
-        bound = self._bound(trial, launcher, known)
-        warm_up_seconds = self._warm_ups.ensure(trial, launcher)
+        bound = self._bound(trial, launcher, known, settings)
+        warm_up_seconds = self._warm_ups.ensure(trial, launcher, not known.has_died_on_decoy)
+        strategy = strategy_for(launcher.plugin)(trial, launcher, bound or Bound())
+        return _completed(strategy.measure(), trial, bound, warm_up_seconds)
 
-        strategy, measured = strategy_for(launcher.plugin), []
-        for _ in range(trial.protocol.repeats):
-            measured.append(strategy(trial, launcher, bound or Bound()).measure())
-            if not measured[-1].status.is_complete:
-                break
-        return _completed(repeats.combined(measured), trial, bound, warm_up_seconds)
-
-    def _bound(self, trial: Trial, launcher: Launcher, known: Known) -> Bound | None:
+    def _bound(
+        self, trial: Trial, launcher: Launcher, known: Known, settings: ProcessSettings
+    ) -> Bound | None:
         """Find the lower bound of a convex problem, and tell the monitor what is new."""
         built, bound = launcher.built, None
         built.bounds |= known.bounds
@@ -94,6 +100,7 @@ class Runner:
             problem = trial.calls.problem.name
             raise Unsupported(f"stop.gap needs a convex problem, which {problem} is not")
         if not built.is_announced or len(built.bounds) > bounds_before:
+            settings.restore()  # A reference solver may have changed them.
             self._monitor.instance_built(built.bounds)
             built.is_announced = True
         return bound
@@ -103,14 +110,14 @@ def _completed(
     measured: Measurement, trial: Trial, bound: Bound | None, warm_up_seconds: float
 ) -> Measurement:
     """Add what the strategy does not know: the bound, the warm-up and the memory limit."""
-    status, message, limit = measured.status, measured.message, trial.budget.memory
+    status, message = measured.status, measured.message
     is_loose = bound is not None and not bound.tight
-    if limit and (measured.peak_memory or 0) > limit:
-        status, message = Status.OUT_OF_MEMORY, memory.exceeded(limit)
-    elif status is Status.DIVERGED:
+    if status is Status.DIVERGED:
         message = "the answer or its objective is not finite"
     elif is_loose and not message:
         message = _LOOSE_BOUND
+    if (limit := trial.budget.memory) and (measured.peak_memory or 0) > limit:
+        status, message = Status.OUT_OF_MEMORY, memory.exceeded(limit)
     measured = replace(measured, status=status, message=message, warm_up_needed=warm_up_seconds)
     if bound is None:
         return measured

@@ -1,11 +1,17 @@
-"""What this process can tell about the processes that a solver has started."""
+"""Follow the processes that a solver starts, from its own process or from its supervisor's."""
 
 import os
 import resource
 import sys
+from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
+from time import monotonic
 
 import psutil
+
+#: Listing them reads the whole process table. Polls may spend this share of their time on that.
+_SHARE_OF_TIME = 0.05
 
 
 def exist() -> bool:
@@ -19,13 +25,62 @@ def exist() -> bool:
     return True
 
 
-def cpu_time() -> float:
-    """Add up the CPU seconds of all the processes under this one, ended or running."""
-    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = ended.ru_utime + ended.ru_stime
-    if exist():
-        for process in psutil.Process().children(recursive=True):
+class Subprocesses:
+    """The processes under one process, at any depth."""
+
+    def __init__(self, parent: psutil.Process, ignored: Collection[psutil.Process] = ()) -> None:
+        self._parent, self._ignored = parent, ignored
+        self._listed: list[psutil.Process] = []
+        self._newest_seen = ""
+        self._next_poll = 0.0
+
+    @classmethod
+    def from_now_on(cls) -> "Subprocesses":
+        """Follow those that this process starts after this call."""
+        parent = psutil.Process()
+        return cls(parent, set(parent.children(recursive=True)) if exist() else ())
+
+    def cpu_time(self) -> float:
+        """Add up their CPU seconds, ended or running. Only the parent itself can ask."""
+        ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+        seconds = ended.ru_utime + ended.ru_stime
+        for process in self._list() if exist() else ():
             with suppress(psutil.Error):
                 times = process.cpu_times()
                 seconds += times.user + times.system + times.children_user + times.children_system
-    return seconds
+        return seconds
+
+    def poll_memory(self) -> int:
+        """Add up the memory that they hold, without the pages that they share with others."""
+        if (started := monotonic()) > self._next_poll:
+            self._list()
+            self._next_poll = started + (monotonic() - started) / _SHARE_OF_TIME
+        total = 0
+        for process in self._listed:
+            with suppress(psutil.Error):
+                total += process.memory_full_info().uss
+        return total
+
+    def kill(self) -> None:
+        """Kill them all, also those that have left the parent's process group."""
+        for process in {*self._listed, *self._list()}:
+            with suppress(psutil.Error):
+                process.kill()
+
+    def _list(self) -> list[psutil.Process]:
+        """List them, unless no process has started since the last listing."""
+        newest = _newest_process()
+        if not newest or newest != self._newest_seen:
+            with suppress(psutil.Error):
+                found = self._parent.children(recursive=True)
+                self._listed = [process for process in found if process not in self._ignored]
+            self._newest_seen = newest
+        return self._listed
+
+
+def _newest_process() -> str:
+    """Give the id of the process that started last on this machine, or "" if that is unknown."""
+    try:
+        return Path("/proc/loadavg").read_text().split()[-1]
+    except OSError:
+        return ""

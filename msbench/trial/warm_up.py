@@ -9,8 +9,9 @@ from typing import Any
 from msbench.errors import Unsupported
 from msbench.model.measurement import Seconds
 from msbench.model.trial import Trial
+from msbench.trial.decoys import decoy_of
 from msbench.trial.failures import PLUGIN_ERRORS
-from msbench.trial.launcher import Launcher
+from msbench.trial.launcher import Launcher, Run
 from msbench.trial.monitor import Phase
 from msbench.trial.scoring import Bound, Scoring, Target
 from msbench.trial.strategies import strategy_for
@@ -26,37 +27,65 @@ class WarmUps:
     def __init__(self) -> None:
         self._seconds: dict[Hashable, float] = {}
 
-    def ensure(self, trial: Trial, launcher: Launcher) -> float:
-        """Warm the solver up unless it is warm, and return the seconds that its warm-up took."""
+    def ensure(self, trial: Trial, launcher: Launcher, may_use_decoy: bool) -> float:
+        """Warm the solver up unless it is warm, and return the seconds that its warm-up took.
+
+        The warm-up is on a decoy, and the solver keeps what it sets up there. If it cannot run on
+        that, it gets the real instance, and then forgets all that it has learnt.
+        """
         arguments = launcher.solver.all_arguments().values()
         switches = [value for value in arguments if isinstance(value, (str, bool))]
         view = launcher.built.view_for(launcher.plugin)
         kind = launcher.plugin, *switches, _kind_of(view)
         if kind not in self._seconds:
-            try:
-                self._seconds[kind] = _warm_up(trial, launcher)
-            except Unsupported:
-                raise
-            except PLUGIN_ERRORS:
+            seconds = _on_decoy(trial, launcher, view) if may_use_decoy else None
+            if seconds is None:
+                seconds = _on_instance(trial, launcher)
+            if seconds is None:
                 return 0.0  # The timed run meets the same error, and reports it with its trace.
+            self._seconds[kind] = seconds
         return self._seconds[kind]
 
 
-def _warm_up(trial: Trial, launcher: Launcher) -> float:
-    budget, monitor = trial.budget, launcher.monitor
-    scoring = Scoring(launcher.built.instance.scorer, Target(trial.protocol.tol), Bound())
+def _on_decoy(trial: Trial, launcher: Launcher, view: Any) -> float | None:
+    """Give the seconds that it took, or None if the solver failed or declined."""
     setting = strategy_for(launcher.plugin).warm_up_setting()
-    with launcher.run(budget.time + budget.warmup, setting) as run:
-        monitor.begin(Phase.WARM_UP)
-        with run.clock.running():
-            for count, answer in enumerate(islice(run.steps, _STEPS), start=1):
-                run.clock.stop()
-                # The timed run replaces this checkpoint, unless the next step crashes.
-                monitor.keep_checkpoint(scoring.score(answer, count, _UNTIMED))
-                if count == budget.steps or run.clock.time > budget.time:
-                    break
-                run.clock.start()
+    try:
+        with launcher.run(_limit(trial), setting, decoy=decoy_of(view)) as run:
+            _take_steps(trial, run, launcher, scoring=None)
+    except PLUGIN_ERRORS:
+        return None
     return run.clock.time
+
+
+def _on_instance(trial: Trial, launcher: Launcher) -> float | None:
+    """Give the seconds that it took, or None if the solver failed."""
+    setting = strategy_for(launcher.plugin).warm_up_setting()
+    scoring = Scoring(launcher.built.instance.scorer, Target(trial.protocol.tol), Bound())
+    try:
+        with launcher.run(_limit(trial), setting) as run:
+            _take_steps(trial, run, launcher, scoring)
+    except Unsupported:
+        raise
+    except PLUGIN_ERRORS:
+        return None
+    return run.clock.time
+
+
+def _take_steps(trial: Trial, run: Run, launcher: Launcher, scoring: Scoring | None) -> None:
+    launcher.monitor.begin(Phase.DECOY if scoring is None else Phase.WARM_UP)
+    with run.clock.running():
+        for count, yielded in enumerate(islice(run.steps, _STEPS), start=1):
+            answer = run.clock.pause(yielded)
+            if scoring:  # The timed run replaces this checkpoint, unless the next step crashes.
+                launcher.monitor.keep_checkpoint(scoring.score(answer, count, _UNTIMED))
+            if count == trial.budget.steps or run.clock.time > trial.budget.time:
+                break
+            run.clock.resume()
+
+
+def _limit(trial: Trial) -> float:
+    return trial.budget.time + trial.budget.warmup
 
 
 def _kind_of(value: Any) -> tuple[Any, ...]:

@@ -23,6 +23,15 @@ def arranged(X: Matrix, layout: str | None) -> Matrix:
     return np.asfortranarray(X) if layout == "columns" else np.ascontiguousarray(X)
 
 
+def laid_out_as(X: Matrix, model: Matrix) -> Matrix:
+    """`X` in the layout of another matrix of its shape and, if sparse, with its type of index."""
+    if not sp.issparse(X):
+        return np.asarray(X, order="C" if model.flags.c_contiguous else "F")
+    X = X.asformat(model.format).sorted_indices()
+    X.indices, X.indptr = X.indices.astype(model.indices.dtype), X.indptr.astype(model.indptr.dtype)
+    return X
+
+
 def dense(X: Matrix) -> Array:
     return X.toarray() if sp.issparse(X) else X
 

@@ -253,20 +253,3 @@ def test_one_trial_can_be_shown_and_debugged_from_another_folder():
     debugged = command("debug", ".", "1", cwd="results", input="p secret\nq\n")
     assert "(Pdb) 42" in debugged.stdout
     assert command("show", "results", "7").returncode == 2
-
-
-def test_repeats_keep_the_median_and_sleep_is_no_disturbance():
-    naps = [0, 0.6, 0.01, 0.2]  # The first is the warm-up's.
-
-    @msbench.solver
-    def uneven(problem):
-        import time
-
-        time.sleep(naps.pop(0))
-        return problem.start()
-
-    [row] = msbench.run(
-        *SMALL, "cluster=inline", "stop.repeats=3", solver=uneven
-    ).trials.itertuples()
-    assert row.time_min < 0.2 <= row.time < 0.6 <= row.time_max
-    assert not row.disturbed

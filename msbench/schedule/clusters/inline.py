@@ -1,7 +1,7 @@
 """`cluster=inline`: trials in this process, for debuggers. Nothing can stop a solver mid-step."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
 import numpy as np
@@ -9,9 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from msbench.identity.libraries import refuse_replaced_imports
 from msbench.identity.machine import this_machine
+from msbench.model.measurement import Measurement
 from msbench.model.trial import Trial
 from msbench.plugins.registry import Registry
 from msbench.schedule.updates import Finished, Update
+from msbench.trial.attempts import Attempts
 from msbench.trial.monitor import Monitor
 from msbench.trial.runner import Runner
 
@@ -27,7 +29,9 @@ class ThreadLimiter(Monitor):
         self._cleanup.enter_context(threadpool_limits(self._threads))
 
 
-def run_inline(trials: list[Trial], threads: int, registry: Registry) -> Iterator[Update]:
+def run_inline(
+    trials: list[Trial], threads: int, registry: Registry, is_wanted: Callable[[Trial], bool]
+) -> Iterator[Update]:
     """Yield each trial as it finishes, and leave the caller's global state as it was."""
     refuse_replaced_imports()
     with ExitStack() as cleanup:
@@ -36,5 +40,15 @@ def run_inline(trials: list[Trial], threads: int, registry: Registry) -> Iterato
         monitor = ThreadLimiter(cleanup, threads)
         monitor.libraries_loaded()
         runner = Runner(monitor, registry.pickles)
+        cleanup.enter_context(monitor.interference.hearing_suspensions())
         for trial in trials:
-            yield Update([Finished(trial, runner.run(trial), this_machine())])
+            if is_wanted(trial):
+                yield Update([Finished(trial, measure(runner, trial), this_machine())])
+
+
+def measure(runner: Runner, trial: Trial) -> Measurement:
+    """Run a trial in this process, and again if the machine disturbed it."""
+    attempts = Attempts()
+    while True:
+        if settled := attempts.settle(runner.run(trial)):
+            return settled

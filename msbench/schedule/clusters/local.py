@@ -27,6 +27,10 @@ def open_local(settings: Local, context: Context, trials: int) -> Iterator[OpenC
     never_lost = {"distributed.scheduler.worker-ttl": None}  # A suspended laptop has lost none.
     with start_scheduler("127.0.0.1", min(workers, trials), never_lost) as (client, scratch):
         context = replace(
-            context, import_path=sys.path, memory_share=MEMORY_LIMIT // workers, data_folder=scratch
+            context,
+            import_path=sys.path,
+            memory_share=MEMORY_LIMIT // workers,
+            data_folder=scratch,
+            is_oversubscribed=workers * context.threads > cores(),
         )
         yield OpenCluster(client, context, lambda: "", rations_cores=False)

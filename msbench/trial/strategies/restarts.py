@@ -25,6 +25,7 @@ class _Attempt(NamedTuple):
     checkpoint: Checkpoint
     ending: Status | None
     peak_memory: int | None
+    disturbed: bool
 
 
 class Restarts(Strategy):
@@ -81,13 +82,10 @@ class Restarts(Strategy):
         for _ in range(TRIES):
             with self._timed_run({self.parameter: setting}) as run, run.clock.running():
                 last = deque(run.steps, maxlen=1)
+                answer = run.clock.pause(last[0] if last else None)
             if not run.clock.cold:
                 break
-        answer, scoring, observer = (
-            last[0] if last else None,
-            self._new_scoring(),
-            self._new_observer(),
-        )
+        scoring, observer = self._new_scoring(), self._new_observer()
         steps = int(setting) if self.counts_steps else 1
         checkpoint = scoring.score(answer, steps, run.clock.reading)
         if observer:  # All that a black box shows is its answer.
@@ -96,7 +94,7 @@ class Restarts(Strategy):
         checkpoint = checkpoint.with_metrics(more)
         self._record(checkpoint)
         ending = scoring.ending(checkpoint, run.clock.limit)
-        return _Attempt(setting, checkpoint, ending, self._peak_memory)
+        return _Attempt(setting, checkpoint, ending, self._peak_memory, run.clock.disturbed)
 
     def _is_out_of_time(self) -> bool:
         return sum(point.time for point in self._trace) > _TOTAL_BUDGET * self._trial.budget.time
@@ -104,12 +102,16 @@ class Restarts(Strategy):
     def _measurement(self, status: Status, attempts: list[_Attempt]) -> Measurement:
         times = [point.time for point in self._trace]
         needed = max(*times, sum(times) / _TOTAL_BUDGET)
+        is_cut_short = needed > self._trial.budget.time
+        # Only the last attempt's time counts, unless lost time made the search end early.
+        counted = attempts if is_cut_short else attempts[-1:]
         return Measurement(
             status=status,
             trace=tuple(attempt.checkpoint for attempt in attempts),
             peak_memory=attempts[-1].peak_memory,
             counts_steps=self.counts_steps,
-            time_needed=needed if needed <= self._trial.budget.time else math.inf,
+            disturbed=any(attempt.disturbed for attempt in counted),
+            time_needed=math.inf if is_cut_short else needed,
         )
 
 

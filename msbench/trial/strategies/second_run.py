@@ -16,6 +16,8 @@ from msbench.trial.scoring import Scoring
 _LEAST_BYTES = 500_000
 #: A refill takes about half a millisecond at most, which this many seconds of solving dwarf.
 _LONG_STRETCH = 0.01
+#: Refills explain no more than this gain. A run that is faster still has remembered something.
+_LEAST_SHARE = 0.4
 
 
 def is_needed(scored: Measurement, data_bytes: int) -> bool:
@@ -32,14 +34,16 @@ def retimed(scored: Measurement, run: Run, scoring: Scoring) -> Measurement | No
         for checkpoint in scored.trace:
             skipped = checkpoint.steps - taken - 1
             answer, taken = next(islice(run.steps, skipped, None), None), checkpoint.steps
-            clock.stop()
+            answer = clock.pause(answer)
             if answer is None or clock.time > clock.limit:
                 return None
             trace.append(checkpoint._replace(time=clock.time, cpu_time=clock.cpu_time))
-            clock.start()
+            clock.resume()
     before, after = scored.trace[-1], trace[-1]
     objective = scoring.score(answer, taken, clock.reading).objective
     if not math.isclose(objective, before.objective, rel_tol=1e-12):
+        return None
+    if after.time < _LEAST_SHARE * before.time and not scored.disturbed:
         return None
     ended_at = scored.ended_at
     if ended_at is not None:  # What the solver spent after its last answer stays.
@@ -48,4 +52,10 @@ def retimed(scored: Measurement, run: Run, scoring: Scoring) -> Measurement | No
             ended_at.cpu_time + after.cpu_time - before.cpu_time,
         )
     time_needed = max(scored.time_needed, clock.time)
-    return replace(scored, trace=tuple(trace), ended_at=ended_at, time_needed=time_needed)
+    return replace(
+        scored,
+        trace=tuple(trace),
+        ended_at=ended_at,
+        time_needed=time_needed,
+        disturbed=clock.disturbed,
+    )

@@ -48,6 +48,7 @@ class Steps(Strategy):
             ended_at=run.clock.reading if status is Status.FINISHED else None,
             peak_memory=self._peak_memory,
             counts_steps=run.yields,
+            disturbed=run.clock.disturbed,
             time_needed=math.inf if status is Status.TIMEOUT else run.clock.time,
         )
         return measurement, run

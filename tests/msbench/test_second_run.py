@@ -32,7 +32,10 @@ class Logged(Distance):
 
 
 def sweep(view, last_run, *arguments):
-    """A trial whose third run, after the warm-up and the scored one, is `last_run`."""
+    """Run a trial whose unscored run is `last_run`.
+
+    That follows the warm-up and the scored run. A busy machine has the last two done again.
+    """
 
     @problem
     def logged():
@@ -41,7 +44,7 @@ def sweep(view, last_run, *arguments):
     @solver
     def descending(view):
         log("\n")
-        for answer in last_run() if len(logged_runs()) == 3 else steady():
+        for answer in last_run() if len(logged_runs()) in (3, 5, 7) else steady():
             log("step ")
             yield answer
 
@@ -70,7 +73,7 @@ def test_the_times_are_those_of_a_run_without_scoring(view, steps, status):
 
 def test_small_data_is_run_once():
     _, runs = sweep(np.ones(100), steady)
-    assert len(runs) == 2
+    assert all(run[:2] == ["step", "score"] for run in runs[1:])
 
 
 def other_answers():
@@ -85,8 +88,8 @@ def ends_early():
 @pytest.mark.parametrize(
     ("last_run", "limit"), [(other_answers, 60), (ends_early, 60), (lambda: steady(PAUSE), 0.6)]
 )
-def test_a_replay_that_ends_otherwise_does_not_count(last_run, limit):
+def test_a_second_run_that_ends_otherwise_does_not_count(last_run, limit):
     results, runs = sweep(LARGE, last_run, f"stop.time={limit}")
     [row] = results.trials.itertuples()
-    assert len(runs) == 3
+    assert runs[2][:2] != ["step", "score"]
     assert (row.status, row.objective) == ("solved", 1.0) and row.time < PAUSE
