@@ -58,11 +58,13 @@ class ModelScorer(Scorer):
         if X is not None:
             z = X @ coefficients + offset
             if isinstance(self.problem.loss, Multiclass):
-                wrong = z.argmax(axis=1) != y.argmax(axis=1)
+                wrong = y[np.arange(len(y)), z.argmax(axis=1)] == 0
             elif isinstance(self.problem.loss, Poisson):
                 wrong = (np.exp(z) - y) ** 2
+            elif self.problem.loss.classifies:
+                wrong = np.where(z > 0, 1.0, -1.0) != y
             else:
-                wrong = (z > 0) != (y > 0) if self.problem.loss.classifies else (z - y) ** 2
+                wrong = (z - y) ** 2
             found["test_error"] = float(np.mean(wrong))
         return found
 
