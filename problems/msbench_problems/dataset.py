@@ -1,5 +1,6 @@
 """What a data source gives a problem: checked arrays, and the ways to read their target."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,11 +9,18 @@ import scipy.sparse as sp
 
 from msbench import InputError
 from msbench_problems.arrays import Array, Matrix
+from msbench_problems.conversion import as_matrix, as_target, with_columns_of
+from msbench_problems.labels import membership, number_in, shown
+from msbench_problems.scaling import Scaling
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A design `X`, dense or sparse, and a target `y` of numbers or class labels."""
+    """A design `X`, dense or sparse, and a target `y` of numbers or class labels.
+
+    Data frames are taken too, and become arrays. The test set only scores answers: a problem is
+    the same with it and without it.
+    """
 
     X: Matrix
     y: Any
@@ -30,15 +38,20 @@ class Dataset:
     def __post_init__(self) -> None:
         if (self.X_test is None) != (self.y_test is None):
             raise InputError("a test set needs both X_test and y_test.")
-        X = _matrix(self.X, "X")
-        checked = {"X": X, "y": _target(self.y, "y", X.shape[0])}
+        X = as_matrix(self.X, "X")
+        y = as_target(self.y, "y", X.shape[0])
+        checked = {"X": X, "y": y}
         if self.w_true is not None:
-            checked["w_true"] = _target(self.w_true, "w_true", X.shape[1], "columns")
+            checked["w_true"] = as_target(self.w_true, "w_true", X.shape[1], "columns")
         if self.X_test is not None:
-            checked["X_test"] = test = _matrix(self.X_test, "X_test")
-            checked["y_test"] = _target(self.y_test, "y_test", test.shape[0])
-            if test.shape[1] != X.shape[1]:
-                raise InputError(f"X has {X.shape[1]} columns, but X_test has {test.shape[1]}.")
+            X_test = as_matrix(with_columns_of(self.X, self.X_test, "X_test"), "X_test")
+            if X_test.shape[1] != X.shape[1]:
+                raise InputError(f"X has {X.shape[1]} columns, but X_test has {X_test.shape[1]}.")
+            y_test = with_columns_of(self.y, self.y_test, "y_test") if y.ndim > 1 else self.y_test
+            y_test = as_target(y_test, "y_test", X_test.shape[0])
+            if y_test.shape[1:] != y.shape[1:]:
+                raise InputError(f"y has shape {y.shape}, but y_test has shape {y_test.shape}.")
+            checked |= {"X_test": X_test, "y_test": y_test}
         vars(self).update(checked)
 
     def describe(self) -> str:
@@ -51,11 +64,11 @@ class Dataset:
             content = f"{y.shape[1]} responses"
         elif len(labels) <= 10:
             listed = (
-                f"{_label(label)} ({count:,})" for label, count in zip(labels, counts, strict=True)
+                f"{shown(label)} ({count:,})" for label, count in zip(labels, counts, strict=True)
             )
             content = f"classes {', '.join(listed)}"
         else:
-            content = f"{len(labels):,} values from {_label(labels[0])} to {_label(labels[-1])}"
+            content = f"{len(labels):,} values from {shown(labels[0])} to {shown(labels[-1])}"
         test = "" if self.X_test is None else f"; {self.X_test.shape[0]:,} test rows"
         return f"{n:,} × {p:,}, {storage}; target {self.target_name}: {content}{test}"
 
@@ -65,36 +78,47 @@ class Dataset:
             return self
         if self.X_test is not None:
             raise InputError("data.split is given, but the data has a test set already.")
-        order = np.random.default_rng(seed).permutation(len(self.y))
-        test, train = map(np.sort, np.split(order, [max(1, round(share * len(order)))]))
         X, y = self.X, self.y
+        order = np.random.default_rng(seed).permutation(len(y))
+        size = max(1, round(share * len(y)))
+        if size == len(y):
+            raise InputError(f"data.split={share} leaves none of the {len(y)} rows to train on.")
+        if y.ndim == 1 and len(y) - size > 1:
+            # One class is no problem to solve, so a second one is brought back from the test set.
+            differs = y[order] != y[order[-1]]
+            if differs.any() and not differs[size:].any():
+                other = int(np.argmax(differs))
+                order[[other, size]] = order[[size, other]]
+        test, train = np.sort(order[:size]), np.sort(order[size:])
         return replace(self, X=X[train], y=y[train], X_test=X[test], y_test=y[test])
 
     def standardized(self, wanted: bool = True) -> "Dataset":
         """Columns with variance 1 and, unless that would fill in a sparse matrix, mean 0."""
         if not wanted:
             return self
-        from sklearn.preprocessing import StandardScaler
-
-        scaler = StandardScaler(with_mean=not sp.issparse(self.X)).fit(self.X)
+        scaling = Scaling.of(self.X)
+        X = scaling.apply(self.X)
+        if scaling.centres:
+            X[:, scaling.constant] = 0.0  # A solver would fit whatever rounding left there.
         return replace(
             self,
-            X=scaler.transform(self.X),
-            X_test=None if self.X_test is None else scaler.transform(self.X_test),
-            w_true=None if self.w_true is None else (self.w_true.T * scaler.scale_).T,
+            X=X,
+            X_test=None if self.X_test is None else scaling.apply(self.X_test),
+            w_true=None if self.w_true is None else (self.w_true.T * scaling.deviation).T,
         )
 
     def for_regression(self) -> "Dataset":
         """One real target. Two classes that are named in words count as −1 and +1."""
         self._check_one_target()
         if self.y.dtype.kind == "f":
+            self._check_test_is_numbers()
             return self
         if len(np.unique(self.y)) == 2:
             return self.for_two_classes()
-        row = next((i for i, label in enumerate(self.y) if not _is_number(label)), 0)
+        row = _first_word(self.y)
         raise InputError(
             f"the target must be numbers or two classes, but it has {len(np.unique(self.y))} "
-            f"different labels, such as {_label(self.y[row])} in row {row + 1}."
+            f"different labels, such as {shown(self.y[row])} in row {row + 1}."
         )
 
     def for_many_targets(self) -> "Dataset":
@@ -107,10 +131,14 @@ class Dataset:
             return data
         if self.y.dtype.kind != "f":
             raise InputError("several targets must all be numbers.")
+        self._check_test_is_numbers()
         return self
 
     def for_two_classes(self) -> "Dataset":
-        """Targets of −1 and +1. The label that sorts last is +1."""
+        """Targets of −1 and +1. The label that sorts last is +1.
+
+        A test row of any other class gets 0, which no prediction matches.
+        """
         self._check_one_target()
         if self.latent:
             return self._recoded(lambda y: np.where(y > 0, 1.0, -1.0))
@@ -119,20 +147,24 @@ class Dataset:
             row = np.sort(np.unique(self.y, return_index=True)[1])[2]
             raise InputError(
                 f"two classes are needed, but the target has {len(classes)}: a third class, "
-                f"{_label(self.y[row])}, first appears in row {row + 1}."
+                f"{shown(self.y[row])}, first appears in row {row + 1}."
             )
-        return self._recoded(lambda y: np.where(y == classes[1], 1.0, -1.0))
+        return self._recoded(lambda y: _signs(y, classes))
 
     def for_many_classes(self) -> "Dataset":
-        """A column of zeros and ones for each class, in sorted order."""
+        """A column of zeros and ones for each class, in sorted order.
+
+        A test row of a class that `y` lacks is all zeros, which no prediction matches.
+        """
         self._check_one_target()
         data = self.for_two_classes() if self.latent else self
         classes = data._classes()
-        if len(classes) > max(20, len(self.y) / 2):
+        test_rows = 0 if self.y_test is None else len(self.y_test)
+        if len(classes) > max(20, (len(self.y) + test_rows) / 2):
             raise InputError(
                 f"the target has {len(classes)} values in {len(self.y)} rows: too many classes."
             )
-        return data._recoded(lambda y: 1.0 * (y[:, None] == classes))
+        return data._recoded(lambda y: membership(y, classes).astype(np.float64))
 
     def for_counts(self) -> "Dataset":
         """Targets that are not negative. A latent score becomes the count ⌊exp(y / deviation)⌋."""
@@ -149,15 +181,11 @@ class Dataset:
         if len(classes) == 1:
             raise InputError(
                 f"the target has only one class: every row, from row 1 to row {len(self.y)}, "
-                f"has the label {_label(classes[0])}."
+                f"has the label {shown(classes[0])}."
             )
-        if self.y_test is not None and not (known := np.isin(self.y_test, classes)).all():
-            row = int(np.argmin(known))
-            label = _label(self.y_test[row])
-            raise InputError(f"row {row + 1} of y_test has the class {label}, which y lacks.")
         return classes
 
-    def _recoded(self, code: Any) -> "Dataset":
+    def _recoded(self, code: Callable[[Array], Array]) -> "Dataset":
         y_test = None if self.y_test is None else code(self.y_test)
         return replace(self, y=code(self.y), y_test=y_test, latent=False)
 
@@ -165,70 +193,24 @@ class Dataset:
         if self.y.ndim != 1:
             raise InputError(f"this problem takes one target, but y has {self.y.shape[1]} columns.")
 
-
-def _matrix(X: Any, name: str) -> Matrix:
-    X = X if sp.issparse(X) else np.asarray(X)
-    if X.ndim != 2 or 0 in X.shape:
-        raise InputError(f"{name} must be a matrix with rows and columns, but has shape {X.shape}.")
-    if X.dtype.kind not in "fiub":
-        raise InputError(f"{name} must hold real numbers, not {X.dtype.name}.")
-    X = _canonical(X, name) if sp.issparse(X) else X.astype(np.float64, copy=False)
-    _check_finite(X, name)
-    return X
+    def _check_test_is_numbers(self) -> None:
+        if self.y_test is not None and self.y_test.dtype.kind != "f":
+            row = _first_word(self.y_test)
+            raise InputError(
+                f"the target is numbers, but row {row + 1} of the test set has "
+                f"{self.y_test[row].tolist()!r}."
+            )
 
 
-def _canonical(X: Any, name: str) -> Matrix:
-    if max(X.shape) > max(10**7, 100 * X.nnz):
-        raise InputError(
-            f"{name} declares the shape {X.shape[0]:,} × {X.shape[1]:,} for {X.nnz:,} entries. "
-            "Is an index wrong? If not, renumber the features."
-        )
-    try:
-        if X.format in ("csr", "csc"):
-            X.check_format()  # Kernels trust the indices.
-    except ValueError as error:
-        raise InputError(f"{name} is a malformed sparse matrix: {error}.") from None
-    X = (sp.csc_array if X.format == "csc" else sp.csr_array)(X.astype(np.float64))
-    X.sum_duplicates()
-    if max(X.nnz + X.shape[0], *X.shape) >= 2**31 - 1:
-        raise InputError(f"{name} has shape {X.shape} and {X.nnz} entries; the limit is 2^31.")
-    X.indices, X.indptr = sp.safely_cast_index_arrays(X, np.int32)
-    return X
+def _signs(y: Array, classes: Array) -> Array:
+    """−1 for the first of two classes, +1 for the second, and 0 for any other."""
+    codings = ([0, 1], [-1, 1])
+    if classes.tolist() in codings and np.unique(y).tolist() in codings:
+        # Copies of one data set come in both codings, so a test file may have the other one.
+        return np.where(y == 1, 1.0, -1.0)
+    return membership(y, classes) @ np.array([-1.0, 1.0])
 
 
-def _target(y: Any, name: str, length: int, axis: str = "rows") -> Array:
-    y = np.atleast_1d(y.toarray() if sp.issparse(y) else np.asarray(y))
-    if y.ndim == 2 and y.shape in ((length, 1), (1, length)):
-        y = y.ravel()
-    if y.ndim > 2 or len(y) != length:
-        raise InputError(f"{name} has shape {y.shape}, but its matrix has {length} {axis}.")
-    if y.dtype.kind == "c":
-        raise InputError(f"{name} must hold real numbers, not {y.dtype.name}.")
-    try:
-        y = np.ascontiguousarray(y, dtype=np.float64)
-    except ValueError:
-        return y.astype(str)
-    _check_finite(y, name)
-    return y
-
-
-def _check_finite(values: Matrix, name: str) -> None:
-    if np.isfinite(values.data if sp.issparse(values) else values).all():
-        return
-    entries = sp.coo_array(values.reshape(values.shape[0], -1)).tocsr().tocoo()
-    first = np.argmin(np.isfinite(entries.data))
-    column = f", column {entries.col[first] + 1}" if values.ndim == 2 else ""
-    what = "NaN (a missing value)" if np.isnan(entries.data[first]) else "inf (an infinite value)"
-    raise InputError(f"{name} has {what} in row {entries.row[first] + 1}{column}.")
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _label(value: Any) -> str:
-    return repr(str(value)) if isinstance(value, str) else f"{value:g}"
+def _first_word(y: Array) -> int:
+    """The first row of a text target that holds something other than a number."""
+    return next(i for i, row in enumerate(y) if None in map(number_in, np.atleast_1d(row)))
