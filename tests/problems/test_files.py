@@ -9,6 +9,7 @@ import pytest
 import scipy.sparse as sp
 from scipy.io import savemat
 
+from data_files import read
 from msbench import InputError
 from msbench_problems import Dataset
 from msbench_problems.arrays import dense
@@ -39,6 +40,17 @@ SAME = {
     "r.csv": '"","a","b","y"\n"1",1.5,0,1\n"2",-2,4.25,-1\n"3",0,6,1\n',
     "r.txt": '"a" "b" "y"\n"1" 1.5 0 1\n"2" -2 4.25 -1\n"3" 0 6 1\n',
     "words.csv": "1.5,0,yes\n-2,4.25,no\n0,6,yes\n",
+    "details.csv": "Exported by,Ann\nRows,3\n\n" + CSV,
+    "padded-details.csv": "Exported by,Ann,\nRows,3,\n" + CSV,
+    "title.txt": "Results of the second run\n" + CSV.replace(",", " "),
+    "groups.csv": "inputs,,output\n" + CSV,
+    "excel.csv": "sep=;\n" + CSV.replace(",", ";"),
+    "ends.csv": "a,b,y\n" + BODY.replace("\n", ",\n"),
+    "header-end.csv": "a,b,y,\n" + BODY,
+    "comments.csv": '# a 5" disk\n' + CSV.replace("\n-2", "\n#checked\n# twice,a,b\n-2"),
+    "commented-row.csv": "# 9,9,9\n" + BODY,
+    "resaved.csv": "Unnamed: 0.1,Unnamed: 0,a,b,y\n0,0,1.5,0,1\n1,1,-2,4.25,-1\n2,2,0,6,1\n",
+    "bar-in-label.csv": "a,b,y\n1.5,0,yes\n-2,4.25,no|never\n0,6,yes\n",
     "zipped.csv.gz": gzip.compress(CSV.encode()),
     "svmlight": SVMLIGHT,
     "zero-based": "1 0:1.5\n-1 0:-2 1:4.25\n1 1:6\n",
@@ -48,11 +60,6 @@ SAME = {
     "svm.bz2": bz2.compress(SVMLIGHT.encode()),
     "svm.xz": lzma.compress(SVMLIGHT.encode()),
 }
-
-
-def read(name, content, **options):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return file(Path(name), **options)
 
 
 def assert_clean(data):
@@ -80,6 +87,67 @@ def test_options_settle_what_is_ambiguous():
     text = "a;y\n1,234;1\n5,678;2\n"
     assert list(read("c.csv", text, decimal="comma").X[:, 0]) == [1.234, 5.678]
     assert list(read("c.csv", text, decimal="point").X[:, 0]) == [1234, 5678]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("72,000", "1,234,567.5", "0.25"),
+        ("72.000", "1.234.567,5", "0,25"),
+        ("72\u00a0000", "1\u202f234\u202f567,5", "0,25"),
+        ("72'000", "1'234'567.5", "0.25"),
+    ],
+)
+def test_thousands_are_read_when_the_file_shows_its_decimal_mark(cells):
+    data = read("d.csv", "a;y\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert list(data.X[:, 0]) == [72000, 1234567.5, 0.25]
+
+
+def test_svmlight_rows_of_over_a_megabyte():
+    row = "1 " + " ".join(f"{j}:0.5" for j in range(1, 120_001)) + "\n"
+    assert read("wide", 2 * row).X.shape == (2, 120_000)
+
+
+def test_times_of_day_do_not_make_a_table_svmlight():
+    times = ["when", "2024-01-31 12:30", "2024-01-31 12:31:05", "2024-02-01 08:00"]
+    text = "".join(f"{time},{row}\n" for time, row in zip(times, CSV.split(), strict=True))
+    assert_clean(read("d.csv", text, drop=["when"]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252", "mac-roman"])
+def test_labels_that_first_differ_late_in_the_file_stay_different(encoding):
+    text = "a,y\n" + f"0.{'5' * 100},tea\n" * 2500 + "1,café\n2,cafè\n"
+    data = read("d.csv", text.encode(encoding))
+    assert len(set(data.y)) == 3
+    if encoding.startswith("utf"):
+        assert list(data.y[-2:]) == ["café", "cafè"]
+
+
+def test_japanese_labels_from_windows_do_not_garble_the_numbers():
+    data = read("d.csv", ("年齢,b,y\n" + "1.5,2,猫\n3,4,犬\n" * 200).encode("cp932"))
+    assert data.X[:2].tolist() == [[1.5, 2], [3, 4]]
+    assert len(set(data.y)) == 2
+
+
+def test_an_accent_is_the_same_however_it_is_stored():
+    data = read("d.csv", "dure\u0301e,a\ncafe\u0301,1\ncaf\u00e9,5\ntea,2\n", target="dur\u00e9e")
+    assert list(data.y) == ["café", "café", "tea"]
+
+
+def test_labels_may_mix_numbers_and_text():
+    data = read("d.csv", "a,y\n5,1\n3,2\n8,3+\n4,1.0\n")
+    assert data.for_many_classes().y.argmax(axis=1).tolist() == [0, 1, 2, 0]
+    with pytest.raises(InputError, match=r"'3\+' in row 3"):
+        data.for_regression()
+
+
+def test_a_word_among_real_targets_is_refused_with_its_row():
+    with pytest.raises(InputError, match=r"'n\.d\.' in row 3"):
+        read("d.csv", "a;y\n5;1,5\n3;2,25\n8;n.d.\n").for_regression()
+
+
+def test_labels_with_underscores_are_text():
+    assert list(read("d.csv", "a,y\n5,1_11\n3,11_1\n").y) == ["1_11", "11_1"]
 
 
 def test_archives_with_other_names_and_a_test_set():
@@ -116,6 +184,12 @@ def test_pickles_are_not_loaded():
         ("a.csv", CSV + "1,2\n", "line 5 has 2 fields"),
         ("a.csv", "0,1,2\n" + BODY, "data.header"),
         ("a.csv", "a;y\n1,234;1\n5,678;2\n", "data.decimal"),
+        ("a.csv", "a;y\n1.234;1,5\n5.678;2\n", "'1.234' the point.*data.decimal"),
+        ("a.csv", "a;y\n0.25;1,5\n3;2\n", "line 2.*decimal comma"),
+        ("a.csv", CSV.replace("4.25", "2024_01"), "line 3.*'2024_01', which is not a number"),
+        ("a.csv", CSV.replace("-1", "#VALUE!"), "line 3.*spreadsheet's error"),
+        ("a.csv", CSV + "1,2,None\n", "line 5.*missing"),
+        ("a.csv", "NA,NA,1\n" + BODY, "line 1.*missing"),
         ("a.csv", "1\n2\n3\n", "column"),
         ("a.svm", SVMLIGHT + "1 2:x\n", "line 4"),
         ("a.svm", SVMLIGHT + "1 2:nan\n", "NaN.*row 4"),

@@ -1,7 +1,5 @@
 """`data=file`: a user's own data."""
 
-import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +9,6 @@ from msbench import InputError, data
 from msbench_problems.dataset import Dataset
 
 Share = Annotated[float, Field(ge=0, lt=1)]
-_SVMLIGHT_ROW = re.compile(r"^\s*[-+.\deE]+\s+(qid:\d+\s+)?\d+:", re.MULTILINE)
 
 
 @data
@@ -36,27 +33,32 @@ def file(
         "decimal": decimal,
         "arrays": arrays,
     }
-    found = _read([path, test] if test else [path], format, options)
-    dataset = replace(found[0], X_test=found[1].X, y_test=found[1].y) if test else found[0]
+    dataset = _read(path, test, format, options, will_split=split > 0)
     return dataset.split(split, split_seed).standardized(standardize)
 
 
-def _read(paths: list[Path], format: str, options: dict[str, Any]) -> list[Dataset]:
+def _read(
+    path: Path, test: Path | None, format: str, options: dict[str, Any], will_split: bool
+) -> Dataset:
     from msbench_problems.data._readers import archives, parquet, svmlight, table, text
+    from msbench_problems.data._readers.held_out import reading_test_file
 
-    if any(path.stat().st_size == 0 for path in paths):
+    if path.stat().st_size == 0:
         raise InputError("the file is empty.")
-    kind = paths[0].suffix.lower()[1:] if format == "auto" else format
+    kind = path.suffix.lower()[1:] if format == "auto" else format
     if kind in ("npz", "mat"):
         arrays, target = _only(options, "an archive of arrays", "arrays", "target")
-        return [archives.read(path, kind, arrays or {}, target) for path in paths]
+        return archives.read(path, kind, arrays or {}, target, test, will_split)
     if kind in ("parquet", "pq"):
-        return parquet.read(paths, *_only(options, "a Parquet file", "target", "drop"))
-    contents = [text.read(path) for path in paths]
-    if kind == "svmlight" or (kind != "csv" and _SVMLIGHT_ROW.search(contents[0], 0, 1_000_000)):
+        return parquet.read(path, test, *_only(options, "a Parquet file", "target", "drop"))
+    content = text.read(path)
+    with reading_test_file():
+        test_content = None if test is None else text.read(test)
+    if kind == "svmlight" or (format == "auto" and svmlight.matches(content)):
         _only(options, "an svmlight file")
-        return svmlight.read(contents)
-    return table.read(contents, *_only(options, "a table", "target", "drop", "header", "decimal"))
+        return svmlight.read(content, test_content)
+    taken = _only(options, "a table", "target", "drop", "header", "decimal")
+    return table.read(content, test_content, *taken)
 
 
 def _only(options: dict[str, Any], kind: str, *taken: str) -> list[Any]:

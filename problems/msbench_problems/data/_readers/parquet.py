@@ -3,31 +3,37 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from msbench import InputError
+from msbench_problems.conversion import NotNumbers, frame_values
 from msbench_problems.data._readers import columns
+from msbench_problems.data._readers.held_out import reading_test_file, with_test_set
 from msbench_problems.dataset import Dataset
 
 
-def read(paths: list[Path], target: Any, drop: Any) -> list[Dataset]:
+def read(path: Path, test: Path | None, target: Any, drop: Any) -> Dataset:
+    """`target` and `drop` name columns, or give positions from 0."""
+    table = _table(path)
+    roles = columns.choose(table, target, drop)
+    data = _dataset(*roles.divide(table))
+    if test is None:
+        return data
+    with reading_test_file():
+        return with_test_set(data, _dataset(*roles.divide(_table(test))))
+
+
+def _table(path: Path) -> pd.DataFrame:
     try:
-        tables = [pd.read_parquet(path).rename(columns=str) for path in paths]
+        table = pd.read_parquet(path).rename(columns=str)
     except Exception as error:  # A damaged file raises nearly anything.
         raise InputError(f"the file is not a readable Parquet file: {error}") from None
-    return [_dataset(*parts) for parts in columns.divide(tables, target, drop)]
+    return columns.without_filler(table)
 
 
 def _dataset(features: pd.DataFrame, targets: pd.DataFrame) -> Dataset:
-    for name, dtype in features.dtypes.items():
-        if not is_numeric_dtype(dtype):
-            raise InputError(
-                f"the column '{name}' holds {dtype}, not numbers. Make it the target with "
-                "data.target, or leave it out with data.drop."
-            )
-    if (missing := targets.isna().any(axis=1).to_numpy()).any():
-        raise InputError(f"the target has a missing value (NaN) in row {np.argmax(missing) + 1}.")
-    X = features.to_numpy(np.float64, na_value=np.nan)
-    return Dataset(X, targets.to_numpy(), target_name=columns.name_of(targets))
+    try:
+        X = frame_values(features, "the file")
+    except NotNumbers as error:
+        raise InputError(f"{error} {columns.NOT_A_FEATURE}") from None
+    return Dataset(X, targets, target_name=columns.name_of(targets))

@@ -1,6 +1,7 @@
 """A file's text, whatever its compression and encoding."""
 
 import lzma
+import sys
 import zlib
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
@@ -10,6 +11,9 @@ from fsspec.implementations.local import LocalFileSystem
 
 from msbench import InputError
 
+#: A table of numbers can pass for a mainframe's EBCDIC, which would garble even its digits.
+_ENCODINGS = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
+
 
 def read(path: Path) -> str:
     try:
@@ -17,10 +21,11 @@ def read(path: Path) -> str:
             raw = file.read()
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"the file cannot be read: {error}.") from None
-    encoding = chardet.detect(raw)["encoding"]
+    encoding = chardet.detect(raw, max_bytes=sys.maxsize, encoding_era=_ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError("the file is not text. Binary data can be read from .npz or .mat.")
-    content = TextIOWrapper(BytesIO(raw), encoding, errors="replace").read()
+    # An escape, unlike a replacement character, keeps different labels different.
+    content = TextIOWrapper(BytesIO(raw), encoding, errors="backslashreplace").read()
     if not content.strip():
         raise InputError("the file is empty.")
     return content
