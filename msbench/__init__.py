@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from msbench.plugins.chosen import Chosen as Chosen
     from msbench.plugins.chosen import choice as choice
     from msbench.plugins.contract import Answer as Answer
+    from msbench.plugins.contract import Bracket as Bracket
     from msbench.plugins.contract import ConvexScorer as ConvexScorer
     from msbench.plugins.contract import Finding as Finding
     from msbench.plugins.contract import Instance as Instance
@@ -45,7 +46,7 @@ _MODULES = {
     "model.record": ["TrialRecord"],
     "model.status": ["Status"],
     "plugins.chosen": ["Chosen", "choice"],
-    "plugins.contract": ["Answer", "ConvexScorer", "Finding", "Instance", "Scorer"],
+    "plugins.contract": ["Answer", "Bracket", "ConvexScorer", "Finding", "Instance", "Scorer"],
     "plugins.declare": ["data", "observer", "plugin", "problem", "ranking", "solver", "study"],
     "plugins.parameters": ["Sweep"],
     "plugins.ranking": ["Ranking"],

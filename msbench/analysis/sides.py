@@ -74,8 +74,10 @@ def matched(old: Side, new: Side) -> dict[Series, Series]:
 def certified_range(trial: TrialRecord) -> tuple[float, float]:
     """Give the range in which a trial proves its instance's optimum to lie."""
     final = trial.final
-    is_certified = trial.bound is not None and math.isfinite(final.error)
-    return (final.lower_bound, final.objective) if is_certified else (-math.inf, math.inf)
+    if trial.bound is None or not math.isfinite(final.error):
+        return -math.inf, math.inf
+    slack = _ROUNDING * max(abs(final.objective), _ROUNDING * abs(final.value("null_objective")))
+    return final.lower_bound - slack, final.objective + slack
 
 
 def changed_problem(label: str) -> str:
@@ -85,5 +87,4 @@ def changed_problem(label: str) -> str:
 
 def are_disjoint(first: tuple[float, float], second: tuple[float, float]) -> bool:
     """Whether two certified ranges cannot hold the same optimum."""
-    lower, upper = max(first[0], second[0]), min(first[1], second[1])
-    return lower - upper > _ROUNDING * max(abs(lower), abs(upper)) + 1e-12
+    return max(first[0], second[0]) > min(first[1], second[1])

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
@@ -98,6 +99,18 @@ class Scorer(ABC):
         return {}
 
 
+@dataclass(frozen=True)
+class Bracket:
+    """Where an optimum lies: above a proven bound, and below an objective that was reached."""
+
+    lower: float = -math.inf
+    upper: float = math.inf
+
+    def narrowed(self, other: "Bracket") -> "Bracket":
+        """What the two say together. An end of `other` that is NaN says nothing."""
+        return Bracket(max(self.lower, other.lower), min(self.upper, other.upper))
+
+
 class ConvexScorer(Scorer):
     """A scorer with certificates, from which the harness derives `error`."""
 
@@ -116,6 +129,17 @@ class ConvexScorer(Scorer):
     def rounding(self) -> float:
         """What cancellation can add to the rounding error of an objective value."""
         return 0.0
+
+    def negligible(self) -> float:
+        """The size below which an objective cannot be told from zero."""
+        return 16 * sys.float_info.epsilon * abs(self.null_objective()) + self.rounding()
+
+    def refine(self, answer: Answer) -> Bracket:
+        """What a search near this answer finds, which may cost far more than `lower_bound`.
+
+        The harness asks only where `lower_bound` has failed to certify its best answers.
+        """
+        return Bracket()
 
 
 @dataclass(frozen=True)

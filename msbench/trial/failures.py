@@ -5,6 +5,7 @@ import traceback
 from msbench.errors import Unsupported
 from msbench.model.measurement import Measurement
 from msbench.model.status import Status
+from msbench.trial.error import WrongCertificate
 from msbench.trial.monitor import Monitor
 from msbench.trial.scoring import BadAnswer
 
@@ -18,7 +19,8 @@ def ended_by(error: BaseException, monitor: Monitor) -> Measurement:
     if isinstance(error, Unsupported):
         return Measurement(Status.UNSUPPORTED, str(error), time_needed=0.0, warm_up_needed=0.0)
     monitor.failed(error)
-    message = str(error) if isinstance(error, BadAnswer) else f"{type(error).__name__}: {error}"
+    is_own_message = isinstance(error, (BadAnswer, WrongCertificate))
+    message = str(error) if is_own_message else f"{type(error).__name__}: {error}"
     return Measurement(
         status=Status.OUT_OF_MEMORY if isinstance(error, MemoryError) else Status.ERROR,
         message=message[:_MESSAGE_KEPT],

@@ -7,26 +7,30 @@ from dataclasses import replace
 
 from msbench.model.measurement import Checkpoint
 from msbench.model.trial import Trial
-from msbench.plugins.contract import Scorer
+from msbench.plugins.contract import ConvexScorer
 from msbench.trial.checkpoints import StepLimits, run_steps
 from msbench.trial.failures import PLUGIN_ERRORS
 from msbench.trial.launcher import Launcher, Run
 from msbench.trial.monitor import BoundRequest
-from msbench.trial.scoring import Bound, Scoring, Target
+from msbench.trial.scoring import Bound, ConvexScoring, Target
 from msbench.trial.strategies import strategy_for
 
 #: The reference gets `stop.time`, but at least this many seconds.
 _MIN_SECONDS = 10.0
 #: float64 certificates seldom get closer than this, whatever the solver.
 _ATTAINABLE = 1e-11
+#: A reference that needs this many steps has its answer refined, and again at four times as many.
+_FIRST_REFINEMENT = 250
 _STEP_LIMITS = StepLimits(most=None, spacing=0.0625)
 
 
-class _Stalled(Exception):
-    """The reference's gap has long stopped falling."""
+class _Ended(Exception):
+    """The reference's gap is small enough, or has long stopped falling."""
 
 
-def bound_of(trial: Trial, launcher: Launcher, crashed: Collection[int]) -> Bound:
+def bound_of(
+    trial: Trial, launcher: Launcher, scorer: ConvexScorer, crashed: Collection[int]
+) -> Bound:
     """Give the best bound of the reference solvers, which try in turn until one is tight.
 
     The instance keeps it. `crashed` has the indices of those that have killed a process on this
@@ -41,7 +45,7 @@ def bound_of(trial: Trial, launcher: Launcher, crashed: Collection[int]) -> Boun
         for index, call in enumerate(references):
             if index not in crashed:
                 launcher.monitor.reference_starts(index)
-                bound = _improved(bound, replace(launcher, solver=call, seed=0), request)
+                bound = _improved(bound, replace(launcher, solver=call, seed=0), scorer, request)
             bound = replace(bound, references_tried=index + 1)
             if bound.tight:
                 break
@@ -49,29 +53,52 @@ def bound_of(trial: Trial, launcher: Launcher, crashed: Collection[int]) -> Boun
     return built.bounds[request]
 
 
-def _improved(bound: Bound, reference: Launcher, request: BoundRequest) -> Bound:
+def _improved(
+    known: Bound, reference: Launcher, scorer: ConvexScorer, request: BoundRequest
+) -> Bound:
     """Let one reference try. If it fails, that costs tightness, but never the trial."""
     setting = strategy_for(reference.plugin).reference_setting()
     with suppress(*PLUGIN_ERRORS), reference.run(request.seconds, setting) as run:
-        found = _certify(run, reference.built.instance.scorer, request.tol)
-        bound = Bound(max(bound.value, found.value), found.tight)
-    return bound
+        known = _Search(scorer, request.tol, known).follow(run)
+    return known
 
 
-def _certify(run: Run, scorer: Scorer, tol: float) -> Bound:
-    """Run the reference until its own gap is a hundredth of the target."""
-    best = Checkpoint(lower_bound=-math.inf, error=math.inf)
-    lower = -math.inf
+class _Search:
+    """Follows a reference until the optimum is known to a hundredth of the target."""
 
-    def record(checkpoint: Checkpoint) -> None:
-        nonlocal best, lower
-        lower = max(lower, checkpoint.lower_bound)
-        if checkpoint.error < best.error:
-            best = checkpoint
-        factor, extra = (1.5, 5) if best.error < _ATTAINABLE else (10, 1000)
-        if checkpoint.steps > factor * best.steps + extra:
-            raise _Stalled
+    def __init__(self, scorer: ConvexScorer, tol: float, known: Bound) -> None:
+        self._tol, self._aim = tol, tol / 100
+        self._scoring = ConvexScoring(scorer, Target(self._aim), known, refines=False)
+        self._evidence = self._scoring.evidence
+        self._least_gap, self._last_progress = math.inf, 0
+        self._next_refinement = _FIRST_REFINEMENT
 
-    with suppress(_Stalled):
-        run_steps(run, run.steps, Scoring(scorer, Target(tol / 100), Bound()), _STEP_LIMITS, record)
-    return Bound(lower, tight=best.error <= max(tol / 10, _ATTAINABLE))
+    def follow(self, run: Run) -> Bound:
+        with suppress(_Ended):
+            run_steps(run, run.steps, self._scoring, _STEP_LIMITS, self._see)
+        if self._uncertainty() > self._tol / 10:
+            self._refine()
+        is_tight = self._uncertainty() <= max(self._tol / 10, _ATTAINABLE)
+        return Bound(self._evidence.optimum, is_tight)
+
+    def _see(self, checkpoint: Checkpoint) -> None:
+        steps = checkpoint.steps
+        if steps >= self._next_refinement and self._uncertainty() > max(self._aim, _ATTAINABLE):
+            self._next_refinement *= 4
+            self._refine()
+        # The gap, unlike the error, is finite while the lower bound is still zero.
+        gap = abs(self._evidence.optimum.upper - self._evidence.optimum.lower)
+        if gap < 0.99 * self._least_gap:
+            self._least_gap, self._last_progress = gap, steps
+        uncertainty = self._uncertainty()
+        factor, extra = (1.5, 5) if uncertainty < _ATTAINABLE else (10, 1000)
+        if uncertainty <= self._aim or steps > factor * self._last_progress + extra:
+            raise _Ended
+
+    def _uncertainty(self) -> float:
+        """Give the error of the best point that is known."""
+        return self._evidence.error(self._evidence.optimum.upper)
+
+    def _refine(self) -> None:
+        if self._scoring.latest is not None:
+            self._evidence.refine(self._scoring.latest)

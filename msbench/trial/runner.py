@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from msbench.errors import InputError, Unsupported
-from msbench.model.measurement import Measurement
+from msbench.model.measurement import Checkpoint, Measurement
 from msbench.model.status import Status
 from msbench.model.trial import Trial
-from msbench.plugins.contract import ConvexScorer
+from msbench.plugins.contract import Bracket, ConvexScorer, Scorer
 from msbench.plugins.registry import Key
 from msbench.trial import memory, reference
+from msbench.trial.error import ErrorRule
 from msbench.trial.failures import PLUGIN_ERRORS, ended_by
 from msbench.trial.instances import BuiltInstance, Instances
 from msbench.trial.launcher import Launcher
@@ -22,11 +23,6 @@ from msbench.trial.process_settings import ProcessSettings
 from msbench.trial.scoring import Bound
 from msbench.trial.strategies import strategy_for
 from msbench.trial.warm_up import WarmUps
-
-_LOOSE_BOUND = (
-    "no reference solver reached the optimum, so the lower bound comes from the answers' own "
-    "dual points, and `error` may be overstated"
-)
 
 
 @dataclass(frozen=True)
@@ -85,7 +81,8 @@ class Runner:
         bound = self._bound(trial, launcher, known, settings)
         warm_up_seconds = self._warm_ups.ensure(trial, launcher, not known.has_died_on_decoy)
         strategy = strategy_for(launcher.plugin)(trial, launcher, bound or Bound())
-        return _completed(strategy.measure(), trial, bound, warm_up_seconds)
+        measured = replace(strategy.measure(), warm_up_needed=warm_up_seconds)
+        return _completed(measured, trial, built.instance.scorer, bound)
 
     def _bound(
         self, trial: Trial, launcher: Launcher, known: Known, settings: ProcessSettings
@@ -94,8 +91,8 @@ class Runner:
         built, bound = launcher.built, None
         built.bounds |= known.bounds
         bounds_before = len(built.bounds)
-        if isinstance(built.instance.scorer, ConvexScorer):
-            bound = reference.bound_of(trial, launcher, known.crashed_references)
+        if isinstance(scorer := built.instance.scorer, ConvexScorer):
+            bound = reference.bound_of(trial, launcher, scorer, known.crashed_references)
         elif trial.protocol.gap is not None:
             problem = trial.calls.problem.name
             raise Unsupported(f"stop.gap needs a convex problem, which {problem} is not")
@@ -107,25 +104,32 @@ class Runner:
 
 
 def _completed(
-    measured: Measurement, trial: Trial, bound: Bound | None, warm_up_seconds: float
+    measured: Measurement, trial: Trial, scorer: Scorer, bound: Bound | None
 ) -> Measurement:
-    """Add what the strategy does not know: the bound, the warm-up and the memory limit."""
+    """Add what the strategy does not know: the memory limit, and what the bound is worth."""
     status, message = measured.status, measured.message
-    is_loose = bound is not None and not bound.tight
-    if status is Status.DIVERGED:
-        message = "the answer or its objective is not finite"
-    elif is_loose and not message:
-        message = _LOOSE_BOUND
     if (limit := trial.budget.memory) and (measured.peak_memory or 0) > limit:
         status, message = Status.OUT_OF_MEMORY, memory.exceeded(limit)
-    measured = replace(measured, status=status, message=message, warm_up_needed=warm_up_seconds)
-    if bound is None:
-        return measured
+    elif status is Status.DIVERGED:
+        message = "the answer or its objective is not finite"
+    if bound is None or not isinstance(scorer, ConvexScorer):
+        return replace(measured, status=status, message=message)
+    if status.is_complete or status is Status.TIMEOUT:
+        message = _remark_on_error(measured.final, trial, scorer, bound)
     # With more time, a reference might have found a better bound.
-    is_limited_by_time = is_loose and bound.references_tried > 0
+    is_limited_by_time = not bound.tight and bound.references_tried > 0
     return replace(
         measured,
-        bound="answers" if is_loose else "reference",
+        status=status,
+        message=message,
+        bound="reference" if bound.tight else "answers",
         references_tried=bound.references_tried,
         time_needed=math.inf if is_limited_by_time else measured.time_needed,
     )
+
+
+def _remark_on_error(final: Checkpoint, trial: Trial, scorer: ConvexScorer, bound: Bound) -> str:
+    tol = trial.protocol.tol
+    optimum = Bracket(final.lower_bound, final.metrics.get("upper_bound", math.inf))
+    has_missed = trial.protocol.gap is None and final.error > tol
+    return ErrorRule.of(scorer, tol).remark(final.objective, optimum, bound.tight, has_missed)

@@ -1,8 +1,7 @@
 """Score answers with the problem's own code, and decide whether they reach the target."""
 
 import math
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +9,8 @@ import numpy as np
 from msbench.model.columns import as_columns
 from msbench.model.measurement import Checkpoint, Seconds
 from msbench.model.status import Status
-from msbench.plugins.contract import Answer, ConvexScorer, Scorer
-
-_ROUNDING = 16 * sys.float_info.epsilon
-#: The metrics that the harness adds to those of a convex problem.
-_CONVEX_METRICS = ("excess", "gap", "null_objective", "upper_bound")
+from msbench.plugins.contract import Answer, Bracket, ConvexScorer, Scorer
+from msbench.trial.error import Evidence
 
 
 class BadAnswer(Exception):
@@ -30,36 +26,22 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class Bound:
-    """A certified lower bound, and whether it is close enough to the optimum to stand alone."""
+    """Where the optimum lies, and whether the lower end is close enough to stand alone."""
 
-    value: float = -math.inf
+    optimum: Bracket = field(default_factory=Bracket)
     tight: bool = False
     #: How many reference solvers were tried for it.
     references_tried: int = 0
 
 
-def relative_error(objective: float, bound: float, null: float, floor: float) -> float:
-    """(f - L) / scale, where scale = min(D, max(|L|, D / 1000)) and D = f(null) - L."""
-    if bound == -math.inf:
-        return math.inf
-    gap, span = objective - bound, null - bound
-    rounding = _ROUNDING * max(abs(objective), abs(bound)) + floor
-    scale = max(min(span, max(abs(bound), span / 1000)), rounding)
-    if gap < -(1000 * rounding + 1e-7 * scale):
-        raise BadAnswer(
-            f"the objective {objective!r} is below the lower bound {bound!r}, "
-            "so the problem's objective or its certificate is wrong"
-        )
-    return 0.0 if gap <= rounding else gap / scale
-
-
 class Scoring:
-    """Scores the answers of one run."""
+    """Scores the answers of one run, by the problem's own `error`."""
 
-    def __init__(self, scorer: Scorer, target: Target, bound: Bound) -> None:
+    #: The names of the metrics that this class adds to the problem's.
+    _added_metrics: tuple[str, ...] = ()
+
+    def __init__(self, scorer: Scorer, target: Target) -> None:
         self._scorer, self._target = scorer, target
-        self._added = _CONVEX_METRICS if isinstance(scorer, ConvexScorer) else ()
-        self._tight, self._lower = bound.tight, bound.value
 
     def score(self, value: object, steps: int, spent: Seconds) -> Checkpoint:
         """Score what a solver yielded. The objective is not finite if the answer is not."""
@@ -67,23 +49,11 @@ class Scoring:
         objective = float(scorer.objective(answer.w)) if np.isfinite(answer.w).all() else math.nan
         if not math.isfinite(objective):
             return Checkpoint(steps, *spent, objective)
-        metrics = as_columns(scorer.metrics(answer.w), self._added)
-        if not isinstance(scorer, ConvexScorer):
-            error = float(scorer.error(answer.w))
-            return Checkpoint(steps, *spent, objective, math.nan, error, metrics)
+        metrics = as_columns(scorer.metrics(answer.w), self._added_metrics)
+        return self._with_error(answer, Checkpoint(steps, *spent, objective, metrics=metrics))
 
-        first_dual = answer.dual is not None and steps == 1
-        if not self._tight or self._target.gap is not None or first_dual:
-            own = float(scorer.lower_bound(answer))
-            self._lower = self._lower if self._tight else max(self._lower, own)
-            if self._target.gap is not None:
-                metrics["gap"] = objective - own
-        if not scorer.feasible(answer.w):
-            metrics.pop("gap", None)
-            return Checkpoint(steps, *spent, objective, self._lower, math.inf, metrics)
-        metrics |= {"excess": objective - self._lower, "null_objective": scorer.null_objective()}
-        error = relative_error(objective, self._lower, scorer.null_objective(), scorer.rounding())
-        return Checkpoint(steps, *spent, objective, self._lower, error, metrics)
+    def _with_error(self, answer: Answer, point: Checkpoint) -> Checkpoint:
+        return point._replace(error=float(self._scorer.error(answer.w)))
 
     def ending(self, checkpoint: Checkpoint, time_limit: float) -> Status | None:
         """Say how a run ends at this checkpoint, or None if it goes on."""
@@ -109,3 +79,49 @@ class Scoring:
         if w.squeeze().shape != tuple(size for size in shape if size != 1):
             raise BadAnswer(f"the answer has shape {w.shape}, but the problem's is {shape}")
         return Answer(w.astype(np.float64, copy=False).reshape(shape), answer.dual)
+
+
+class ConvexScoring(Scoring):
+    """Scores the answers of one run against a certified bound, which they may improve."""
+
+    _scorer: ConvexScorer
+    _added_metrics = ("excess", "gap", "null_objective", "upper_bound")
+
+    def __init__(self, scorer: ConvexScorer, target: Target, bound: Bound, refines: bool) -> None:
+        """With `refines`, a bound that is not tight gets the scorer's costly search if in doubt."""
+        super().__init__(scorer, target)
+        self._is_tight, self._refines = bound.tight, refines and not bound.tight
+        self.evidence = Evidence(scorer, target.tol, bound.optimum)
+        #: The last answer that had a finite objective.
+        self.latest: Answer | None = None
+
+    def _with_error(self, answer: Answer, point: Checkpoint) -> Checkpoint:
+        evidence, objective, metrics = self.evidence, point.objective, dict(point.metrics)
+        self.latest, wants_gap = answer, self._target.gap is not None
+        # The first dual point is always checked, so that a malformed one is reported.
+        is_first_dual = answer.dual is not None and point.steps == 1
+        own_bound = math.nan
+        if not self._is_tight or wants_gap or is_first_dual:
+            own_bound = float(self._scorer.lower_bound(answer))
+        if not self._is_tight:
+            evidence.add(Bracket(lower=own_bound))
+        if not self._scorer.feasible(answer.w):
+            return point._replace(lower_bound=evidence.optimum.lower, error=math.inf)
+
+        evidence.add(Bracket(upper=objective))
+        if self._refines:
+            evidence.refine_if_in_doubt(answer, objective)
+        lower = evidence.optimum.lower
+        if wants_gap:
+            metrics["gap"] = objective - own_bound
+        metrics["excess"] = objective - lower
+        metrics["null_objective"] = evidence.rule.null_objective
+        metrics["upper_bound"] = evidence.optimum.upper
+        return point._replace(lower_bound=lower, error=evidence.error(objective), metrics=metrics)
+
+
+def scoring_for(scorer: Scorer, target: Target, bound: Bound, refines: bool = True) -> Scoring:
+    """Choose the scoring that suits a problem's scorer."""
+    if isinstance(scorer, ConvexScorer):
+        return ConvexScoring(scorer, target, bound, refines)
+    return Scoring(scorer, target)

@@ -13,7 +13,7 @@ from msbench.trial.decoys import decoy_of
 from msbench.trial.failures import PLUGIN_ERRORS
 from msbench.trial.launcher import Launcher, Run
 from msbench.trial.monitor import Phase
-from msbench.trial.scoring import Bound, Scoring, Target
+from msbench.trial.scoring import Bound, Scoring, Target, scoring_for
 from msbench.trial.strategies import strategy_for
 
 #: Two, since many solvers yield their start before they compute anything.
@@ -61,7 +61,9 @@ def _on_decoy(trial: Trial, launcher: Launcher, view: Any) -> float | None:
 def _on_instance(trial: Trial, launcher: Launcher) -> float | None:
     """Give the seconds that it took, or None if the solver failed."""
     setting = strategy_for(launcher.plugin).warm_up_setting()
-    scoring = Scoring(launcher.built.instance.scorer, Target(trial.protocol.tol), Bound())
+    scoring = scoring_for(
+        launcher.built.instance.scorer, Target(trial.protocol.tol), Bound(), refines=False
+    )
     try:
         with launcher.run(_limit(trial), setting) as run:
             _take_steps(trial, run, launcher, scoring)

@@ -65,6 +65,11 @@ def times(X: Matrix, w: Array) -> Array:
     return X @ w
 
 
+def product_rounding(X: Matrix, u: Array) -> Array:
+    """What rounding can do to each entry of X'u."""
+    return 8 * EPSILON * (abs(X).T @ np.abs(u))
+
+
 def squared_spectral_norm(X: Matrix) -> float:
     """The largest eigenvalue of X'X, overstated by at most 0.02%."""
     from scipy.sparse.linalg import LinearOperator, eigsh

@@ -1,7 +1,6 @@
 """Put a data set, a loss and a penalty together into an instance."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -56,28 +55,10 @@ def with_lam(problem: C, lam: float | None, lam_ratio: float | None) -> C:
     return replace(problem, lam=float(lam), penalty=penalty)
 
 
-def certified(problem: Composite, data: Dataset) -> Instance:
+def certified(problem: Composite, data: Dataset, excluded: Array | None = None) -> Instance:
     if not problem.penalty.convex:
         raise InputError("this problem takes a convex penalty. See problem=nonconvex.")
-    return Instance(problem, CertifiedScorer(problem, data))
-
-
-def read_weights(given: list[float] | Path | None, key: str, count: int, what: str) -> Array:
-    """Weights from a list, or from a text file with one on each line. None means all ones."""
-    if given is None:
-        return np.ones(count)
-    try:
-        if isinstance(given, Path):
-            weights = np.loadtxt(given, ndmin=1, encoding="utf-8-sig")
-        else:
-            weights = np.array(given)
-    except ValueError as error:
-        raise InputError(f"{key}: {given} should hold one number a line: {error}") from None
-    if weights.shape != (count,):
-        raise InputError(f"{key} has {weights.size} values, but the data has {count} {what}.")
-    if not np.all(np.isfinite(weights) & (weights >= 0)):
-        raise InputError(f"{key} must be finite and not negative.")
-    return weights.astype(np.float64)
+    return Instance(problem, CertifiedScorer(problem, data, excluded))
 
 
 def read_groups(given: int | list[int] | None, data: Dataset) -> Array | None:

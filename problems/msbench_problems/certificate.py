@@ -24,11 +24,36 @@ class Certificate:
 
     def bound(self, u: Array) -> float:
         """The bound from an estimate u of the loss's derivative at the optimum."""
-        u = self._into_domain(u)
-        if self._free is not None and np.isfinite(u).all():
-            u = self._orthogonal(u)
-        value = self._dual_value(u)
+        value = self._dual_value(self._feasible(u))
         return value if value > self._trivial else self._trivial
+
+    def bound_near(self, w: Array, u: Array, residual: Array | None = None) -> float:
+        """The bound from a u that was solved for together with the primal point w.
+
+        Where lam is near the rounding error of X'u, no u meets the penalty's constraint, and
+        shrinking u until it does would lose the whole bound. So X'u is moved, by no more than its
+        rounding error, towards the value that makes w optimal, and the move is charged at w.
+
+        For squares, `residual` may give an accurate Xw − y at a w that is optimal on its support.
+        The bound is then expanded about w, which spares it the cancellation of Xw and y.
+        """
+        problem, u = self._problem, self._feasible(u)
+        pull, noise = -(problem.X.T @ u), arrays.product_rounding(problem.X, u)
+        move = np.clip(problem.lam * problem.penalty.subgradient(w) - pull, -noise, noise)
+        pull = pull + move
+        pull[problem.lam * problem.penalty.weights == 0] = 0.0
+        shrink, penalty_term = self._penalty_terms(pull)
+        u, pull = u / shrink, pull / shrink
+        if residual is None:
+            value = self._loss_term(u) - float(np.vdot(np.abs(move), np.abs(w))) / shrink
+        else:
+            value = float(np.vdot(u, residual - u / 2) + np.vdot(pull, w))
+        return max(self._trivial, self._dual_value(u), value - penalty_term)
+
+    def _feasible(self, u: Array) -> Array:
+        """A point near u in the conjugate's domain, and orthogonal to the unpenalised columns."""
+        u = self._into_domain(u)
+        return self._orthogonal(u) if self._free is not None and np.isfinite(u).all() else u
 
     def _into_domain(self, u: Array) -> Array:
         return np.clip(u, self._low, self._high)
@@ -42,14 +67,26 @@ class Certificate:
         return np.clip(u * np.min(inside[outside] / u[outside], initial=1.0), self._low, self._high)
 
     def _dual_value(self, u: Array) -> float:
-        problem, penalty_term = self._problem, 0.0
-        if problem.lam > 0:
-            v = -(problem.X.T @ u) / problem.lam
-            if not np.isfinite(v).all():
-                return -np.inf
-            shrink = max(1.0, problem.penalty.gauge(v))
-            u, penalty_term = u / shrink, problem.lam * problem.penalty.conjugate(v / shrink)
-        return 0.0 - float(np.sum(problem.loss.conjugate(u, problem.y))) - penalty_term
+        if self._problem.lam == 0:
+            return self._loss_term(u)
+        shrink, penalty_term = self._penalty_terms(-(self._problem.X.T @ u))
+        return self._loss_term(u / shrink) - penalty_term
+
+    def _penalty_terms(self, pull: Array) -> tuple[float, float]:
+        """What u must be divided by, given pull = −X'u, and lam · penalty* at the result."""
+        lam, penalty = self._problem.lam, self._problem.penalty
+        if lam == 0:
+            return 1.0, 0.0
+        if not np.isfinite(v := pull / lam).all():
+            return 1.0, np.inf
+        shrink = max(1.0, penalty.gauge(v))
+        return shrink, lam * penalty.conjugate(v / shrink)
+
+    def _loss_term(self, u: Array) -> float:
+        """−Σ loss*(u), less the rounding error of the terms that cancel in that sum."""
+        terms = self._problem.loss.conjugate(u, self._problem.y)
+        total = float(np.sum(terms))
+        return 0.0 - total - 2 * EPSILON * (float(np.sum(np.abs(terms))) - abs(total))
 
 
 class MulticlassCertificate(Certificate):

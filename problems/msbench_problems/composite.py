@@ -10,7 +10,7 @@ import numpy as np
 from msbench import Unsupported
 from msbench_problems import arrays
 from msbench_problems.arrays import Array, Matrix
-from msbench_problems.losses import Loss
+from msbench_problems.losses import Loss, PiecewiseQuadratic
 from msbench_problems.penalties import Penalty
 
 T = TypeVar("T")
@@ -37,6 +37,12 @@ class Composite:
     def shape(self) -> tuple[int, ...]:
         """That of w."""
         return self.X.shape[1], *self.y.shape[1:]
+
+    @property
+    def absorbs_offset(self) -> bool:
+        """Whether adding one number to both y and the intercept leaves the objective alone."""
+        is_regression = isinstance(self.loss, PiecewiseQuadratic) and not self.loss.classifies
+        return self.intercept and (self.loss.quadratic or is_regression)
 
     def start(self) -> Array:
         """A new array that holds the starting point."""

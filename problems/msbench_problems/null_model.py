@@ -26,6 +26,8 @@ def null_gradient(problem: Composite) -> Array:
     derivative = problem.loss.derivative(problem.predict(null_model(problem)), problem.y)
     if np.linalg.norm(derivative) <= 8 * EPSILON * np.linalg.norm(problem.y):
         return np.zeros(problem.shape)
+    if problem.intercept:  # Its sum is zero but for rounding, which a column's mean would multiply.
+        derivative = derivative - derivative.mean(axis=0)
     return problem.X.T @ derivative
 
 
@@ -45,7 +47,7 @@ def _newton(problem: Composite, F: Matrix) -> Array:
         step = arrays.least_squares(arrays.scaled(F, root, axis=0), wanted)
         change, before = F @ step, np.sum(loss.value(z, y))
         size, allowed = 1.0, before + 1e-14 * abs(before)
-        while size > 1e-12 and not np.sum(loss.value(z + size * change, y)) <= allowed:
+        while size > 0 and not np.sum(loss.value(z + size * change, y)) <= allowed:
             size /= 2
         w += size * step
         z = F @ w

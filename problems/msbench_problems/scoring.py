@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from msbench import Answer, ConvexScorer, Scorer
-from msbench_problems import arrays
+from msbench import Answer, Bracket, ConvexScorer, Scorer
+from msbench_problems import arrays, distant_columns
 from msbench_problems.arrays import EPSILON, Array
 from msbench_problems.certificate import Certificate, certificate_of
 from msbench_problems.composite import Composite
@@ -15,6 +15,11 @@ from msbench_problems.losses import Poisson
 from msbench_problems.multiclass import Multiclass
 from msbench_problems.null_model import gradient_scale, null_model
 from msbench_problems.penalties import Separable
+from msbench_problems.refinement.search import bracket_near
+from msbench_problems.residual import accurate_residual
+
+#: Squares are summed again from an accurate residual if rounding may pass this fraction of them.
+_COARSE = 1e-11
 
 
 def dual_point(answer: Answer, shape: tuple[int, ...]) -> Array:
@@ -29,9 +34,8 @@ class ModelScorer(Scorer):
     """The objective of a linear model, and how well it predicts and recovers the truth."""
 
     def __init__(self, problem: Composite, data: Dataset) -> None:
-        # Squares depend on y and the intercept through their difference alone. Taking y's mean
-        # off both keeps a large one from cancelling the objective's digits.
-        shifts = problem.intercept and problem.loss.quadratic
+        # Taking y's mean off y and the intercept keeps a large one from cancelling digits.
+        shifts = problem.absorbs_offset
         self._offset = problem.y.mean(axis=0) if shifts else None
         self._target_size = float(np.linalg.norm(problem.y))
         self.problem = replace(problem, y=problem.y - self._offset) if shifts else problem
@@ -118,6 +122,20 @@ class StationaryScorer(ModelScorer):
 class CertifiedScorer(ModelScorer, ConvexScorer):
     """The scorer of any convex `Composite`."""
 
+    def __init__(self, problem: Composite, data: Dataset, excluded: Array | None = None) -> None:
+        """`excluded` lists the features whose coefficients must be zero."""
+        super().__init__(problem, data)
+        self._excluded, self._centres = excluded, None
+        if problem.intercept and (centres := distant_columns.distant_centres(problem.X)).any():
+            X = distant_columns.without_centres(problem.X, centres)
+            self.problem, self._centres = replace(self.problem, X=X), centres
+
+    def objective(self, w: Array) -> float:
+        return self._value(self._shifted(w))
+
+    def feasible(self, w: Array) -> bool:
+        return self._excluded is None or not w[self._excluded].any()
+
     def lower_bound(self, answer: Answer) -> float:
         problem = self.problem
         if answer.dual is None:
@@ -132,6 +150,57 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
     def rounding(self) -> float:
         return self._null[1]
 
+    def negligible(self) -> float:
+        problem = self.problem
+        if problem.loss.quadratic:
+            # The residual matches what there is to fit to twelve digits, or y to its last bit.
+            size = 1000 * float(np.linalg.norm(problem.y)) + self._target_size
+            return (EPSILON * size) ** 2
+        # The null model of counts that are all zero nears an objective of 0 without end.
+        start = len(problem.y) if isinstance(problem.loss, Poisson) else 0.0
+        size = super().negligible() + 16 * EPSILON * start
+        # Leaving the null model costs a penalty, so the optimum is zero only if that model fits.
+        return 0.0 if problem.lam > 0 and abs(self.null_objective()) > size else size
+
+    def refine(self, answer: Answer) -> Bracket:
+        if not (np.isfinite(answer.w).all() and np.isfinite(self.objective(answer.w))):
+            return Bracket()
+        return bracket_near(self.problem, self._shifted(answer.w), self._value, self._residual)
+
+    def _shifted(self, w: Array) -> Array:
+        w = super()._shifted(w)
+        if self._centres is None:
+            return w
+        return distant_columns.with_centres_in_intercept(w, self._centres)
+
+    def _value(self, w: Array) -> float:
+        """The objective at a point of `self.problem`."""
+        problem = self.problem
+        if not problem.loss.quadratic:
+            return problem.value(w)
+        loss = float(np.sum(problem.loss.value(problem.predict(w), problem.y)))
+        penalty = problem.lam * problem.penalty.value(w)
+        grain = EPSILON * float(np.linalg.norm(w.T * self._column_lengths))
+        if grain * (np.sqrt(2 * loss) + grain) > _COARSE * (loss + penalty):
+            loss = float(np.sum(self._residual(w) ** 2)) / 2
+        return loss + penalty
+
+    def _residual(self, w: Array) -> Array:
+        """An accurate Xw − y at a point of `self.problem`, free of the rounding of y's shift."""
+        residual = accurate_residual(self.problem.X, w, self.problem.y)
+        return residual if self._offset is None else residual - self._shift_error
+
+    @cached_property
+    def _shift_error(self) -> Array:
+        """What rounding took from y − offset (Knuth's two-sum)."""
+        y, shifted = self._unshifted.y, self.problem.y
+        taken = shifted - y
+        return (y - (shifted - taken)) - (self._offset + taken)
+
+    @cached_property
+    def _column_lengths(self) -> Array:
+        return np.sqrt(arrays.squared_norms(self.problem.X, axis=1))
+
     @cached_property
     def _certificate(self) -> Certificate:
         return certificate_of(self.problem)
@@ -142,6 +211,8 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
         problem, w = self.problem, null_model(self.problem)
         z = problem.predict(w)
         first_order = 8 * EPSILON * np.linalg.norm(z * problem.loss.derivative(z, problem.y))
+        if isinstance(problem.loss, Poisson):  # Its two terms cancel each other.
+            first_order += 8 * EPSILON * np.linalg.norm(z * problem.y)
         value, grain = problem.value(w), EPSILON * self._target_size
         # Where y leaves nothing to fit, an answer must match it to twelve digits, not to all.
         second_order = (1000 * grain) ** 2 if abs(value) <= (8 * grain) ** 2 else 0.0

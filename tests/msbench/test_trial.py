@@ -9,7 +9,6 @@ import pytest
 
 import msbench
 from msbench import Answer, Instance, problem, solver
-from msbench.trial.scoring import BadAnswer, relative_error
 from msbench_problems import Composite
 from msbench_solvers.coordinate.working_set import working_set
 from support import ISTA, SMALL, Distance, inline, write
@@ -23,25 +22,6 @@ def toy():
 def one(function, *arguments):
     [row] = inline(*arguments, problem=toy, solver=function).itertuples()
     return row
-
-
-@pytest.mark.parametrize(
-    ("objective", "bound", "null", "expected"),
-    [
-        (11, 10, 1e6, 1 / 999.99),
-        (11, 10, 100, 0.1),
-        (11, 10, 12, 0.5),
-        (1, 0, 1000, 1),
-        (5, 5, 5, 0),
-    ],
-)
-def test_the_scale_of_the_error(objective, bound, null, expected):
-    assert relative_error(objective, bound, null, 0) == pytest.approx(expected)
-
-
-def test_a_bound_above_the_objective_is_never_a_success():
-    with pytest.raises(BadAnswer, match="certificate is wrong"):
-        relative_error(1, 1.1, 2, 0)
 
 
 @pytest.mark.parametrize("first_hit", [1, 17, 40, 333, 20_001])

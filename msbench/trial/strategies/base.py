@@ -14,7 +14,7 @@ from msbench.trial.failures import PLUGIN_ERRORS, ended_by
 from msbench.trial.launcher import Launcher, Run
 from msbench.trial.monitor import Phase
 from msbench.trial.observing import Observer
-from msbench.trial.scoring import Bound, Scoring, Target
+from msbench.trial.scoring import Bound, Scoring, Target, scoring_for
 
 #: A run that had to compile or import something after the warm-up earns one more try.
 TRIES = 2
@@ -72,7 +72,7 @@ class Strategy(ABC):
 
     def _new_scoring(self) -> Scoring:
         target = Target(self._trial.protocol.tol, self._trial.protocol.gap)
-        return Scoring(self._launcher.built.instance.scorer, target, self._bound)
+        return scoring_for(self._launcher.built.instance.scorer, target, self._bound)
 
     def _new_observer(self) -> Observer | None:
         call, launcher = self._trial.calls.observer, self._launcher

@@ -81,8 +81,10 @@ class _Scorer(ConvexScorer):
         if not np.isfinite(mu).all():
             return 0.0
         mu = orthogonalised(view.A @ null_space, mu, keeps_sign=True)
-        u = left @ (left.T @ view.y - right @ (view.A.T @ mu) / values) - view.y
-        bound = float(-u @ (u / 2 + view.y) - view.b @ mu)
+        # With u = −(misfit + left · shift), whose parts are orthogonal, no large terms cancel.
+        fit, shift = left.T @ view.y, right @ (view.A.T @ mu) / values
+        misfit = view.y - left @ fit
+        bound = float(misfit @ misfit / 2 + shift @ (fit - shift / 2) - view.b @ mu)
         return bound if bound > 0 else 0.0
 
     def null_objective(self) -> float:
@@ -91,6 +93,12 @@ class _Scorer(ConvexScorer):
 
     def rounding(self) -> float:
         return float(8 * EPSILON * (self._view.y @ self._view.y))
+
+    def negligible(self) -> float:
+        """No feasible point fits y better than least squares does, so that must fit it first."""
+        y, left = self._view.y, self._factors[0]
+        fits = np.linalg.norm(y - left @ (left.T @ y)) <= 1000 * EPSILON * np.linalg.norm(y)
+        return super().negligible() if fits else 0.0
 
     def _sizes(self, w: Array) -> Array:
         return abs(self._view.A) @ (np.abs(w) + self._natural) + np.abs(self._view.b)

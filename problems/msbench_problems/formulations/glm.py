@@ -1,18 +1,18 @@
 """Generalised linear models with a convex penalty."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from pydantic import NonNegativeFloat
 
 from msbench import Chosen, Instance, choice, problem
 from msbench_problems import arrays
-from msbench_problems.assembly import certified, composite, read_weights, with_lam
+from msbench_problems.assembly import certified, composite, with_lam
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Logistic, Poisson, Squared
 from msbench_problems.multiclass import Softmax
 from msbench_problems.penalties import L2, none
+from msbench_problems.weights import SampleWeights, read_sample_weights
 
 _REFERENCES = ["newton", "working_set", "proximal_gradient", "cvxpy"]
 _LAMS = ["lam", "lam_ratio"]
@@ -23,13 +23,13 @@ def ridge(
     data: Dataset,
     lam: NonNegativeFloat = 1.0,
     intercept: bool = False,
-    sample_weights: list[NonNegativeFloat] | Path | None = None,
+    sample_weights: SampleWeights = None,
 ) -> Instance:
     """½ Σ sample_weights[i] (x'w − y)² + lam/2 ‖w‖²."""
     data = data.for_regression()
     view = with_lam(composite(data, Squared(), choice(L2), intercept), lam, None)
     if sample_weights is not None:
-        root = np.sqrt(read_weights(sample_weights, "problem.sample_weights", len(data.y), "rows"))
+        root = np.sqrt(read_sample_weights(data, sample_weights))
         # The intercept's column is then no longer ones, but one more unpenalised feature.
         view = replace(
             view, X=arrays.scaled(view.X, root, axis=0), y=root * view.y, intercept=False

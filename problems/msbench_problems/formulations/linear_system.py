@@ -1,5 +1,6 @@
 """A positive semidefinite linear system, as the minimisation of a quadratic."""
 
+import math
 from functools import cached_property
 from typing import Literal
 
@@ -9,7 +10,7 @@ from msbench import Answer, ConvexScorer, InputError, Instance, choice, problem
 from msbench_problems import arrays
 from msbench_problems.arrays import EPSILON, Array, Matrix
 from msbench_problems.assembly import composite, with_lam
-from msbench_problems.certificate import Certificate
+from msbench_problems.certificate import orthogonalised
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Squared
 from msbench_problems.penalties import none
@@ -58,10 +59,11 @@ class _Scorer(ConvexScorer):
         return 0.0
 
     def rounding(self) -> float:
-        return float(8 * EPSILON * (self._squares.y @ self._squares.y))
+        size = float(np.linalg.norm(self._squares.y))
+        return 8 * EPSILON * size * (math.sqrt(-2 * self._bound) + 8 * EPSILON * size)
 
     @cached_property
     def _bound(self) -> float:
-        """Every answer's residual projects to the same dual point."""
-        y = self._squares.y
-        return Certificate(self._squares).bound(-y) - float(y @ y) / 2
+        """Every answer's residual projects to the same dual point, whose value is −½‖fit‖²."""
+        fit = self._squares.y - orthogonalised(self._squares.X, self._squares.y)
+        return 0.0 - float(fit @ fit) / 2

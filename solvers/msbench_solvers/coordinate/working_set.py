@@ -23,6 +23,9 @@ from msbench_solvers.kernels.screening import Screen
 _ENOUGH, _CHEAPLY, _MOST_PASSES = 0.06, 0.02, 24
 #: A step's first turns on a convex model overshoot by this factor (Young, 1954).
 _RELAXED_TURNS, _RELAXATION = 8, 1.4
+#: With more features than samples, lam falls to no less than this fraction in a step. Along the
+#: directions that leave the loss alone, coordinate descent moves at a speed proportional to lam.
+_LARGEST_FALL = 0.1
 
 
 @solver(layout="columns")
@@ -41,7 +44,10 @@ def working_set(problem: Composite) -> Iterator[Array]:
     while True:
         chosen = screen.choose(w, loss.derivative(z, y))
         if ratio > 1:  # Continuation: a set that lacks strong features would overfit at lam itself.
-            ratio = max(1.0, min(0.7 * ratio, caution * screen.entry_ratio(chosen)))
+            entry = caution * screen.entry_ratio(chosen)
+            if penalty.concave and penalty.convex and len(chosen) > len(y):
+                entry = max(entry, _LARGEST_FALL * _fitted_ratio(penalty, lam, chosen, screen))
+            ratio = max(1.0, min(0.7 * ratio, entry))
             problem = replace(problem, lam=ratio * lam, penalty=penalty.along_path(ratio))
 
         # A nonconvex penalty can make the model jump to a point that no shorter step nears. The
@@ -57,6 +63,13 @@ def working_set(problem: Composite) -> Iterator[Array]:
         w[chosen] += length * step
         z += length * change
         yield restore(w)
+
+
+def _fitted_ratio(penalty: Separable, lam: float, chosen: Array, screen: Screen) -> float:
+    """The least multiple of lam whose L1 penalty balances the gradient of the chosen features."""
+    strengths = lam * penalty.weights[chosen]
+    ratios = np.abs(screen.gradient[chosen])[strengths > 0] / strengths[strengths > 0]
+    return float(ratios.max(initial=0.0))
 
 
 def _newton_step(
@@ -99,7 +112,7 @@ def _backtrack(
 ) -> float:
     """The longest of the steps 1, 1/2, 1/4, ... that does not raise the objective."""
     before, trial = problem.value(w, z), w.copy()
-    for length in 0.5 ** np.arange(40):
+    for length in 0.5 ** np.arange(100):
         trial[chosen] = w[chosen] + length * step
         if problem.value(trial, z + length * change) <= before + 1e-14 * abs(before):
             return length

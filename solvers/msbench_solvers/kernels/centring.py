@@ -46,8 +46,8 @@ def centred(problem: C) -> tuple[C, Callable[[Array], Array]]:
 
 
 def shifted(problem: C) -> tuple[C, Callable[[Array], Array]]:
-    """Move the mean of y into the intercept, so that a large one cancels no digits of squares."""
-    if not (problem.intercept and problem.loss.quadratic):
+    """Move the mean of y into the intercept, so that a large one cancels no digits of the loss."""
+    if not problem.absorbs_offset:
         return problem, lambda w: w
     offset = np.zeros(problem.shape)
     offset[-1] = problem.y.mean(axis=0)

@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from msbench import Answer, Unsupported, solver
-from msbench_problems import Composite, losses, multiclass, penalties
+from msbench_problems import Composite, arrays, losses, multiclass, penalties
+from msbench_problems.arrays import Array
 from msbench_problems.views import ConstrainedSquares, Decomposition, LinearSystem, NormRegression
 from msbench_solvers.peers.wrapping import needs
 
@@ -34,7 +35,18 @@ def cvxpy(
     with warnings.catch_warnings(action="ignore"), suppress(cp.SolverError):
         cp.Problem(cp.Minimize(objective), constraints).solve(backend.upper(), **options)
     # At a loose tolerance it may call the problem infeasible. That is a miss, not an error.
-    return Answer(problem.start()) if w.value is None else Answer(w.value, dual())
+    if w.value is None:
+        return Answer(problem.start())
+    return Answer(_without_idle_features(problem, w.value), dual())
+
+
+def _without_idle_features(problem: View, w: Array) -> Array:
+    """An interior point only nears the zero coefficient of a column of zeros, so set it."""
+    if isinstance(problem, NormRegression) or (
+        isinstance(problem, Composite) and isinstance(problem.penalty, penalties.Separable)
+    ):
+        w[arrays.squared_norms(problem.X, axis=1) == 0] = 0.0
+    return w
 
 
 def _program(cp: Any, problem: View, w: Any) -> Program:

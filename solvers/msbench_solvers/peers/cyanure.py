@@ -54,8 +54,9 @@ def cyanure(problem: Composite, method: str = "auto", tol: float = 1e-4) -> Arra
         verbose=False,
     )
     logging.getLogger("cyanure").setLevel(logging.ERROR)
+    X, y = wrapping.features(problem), problem.y.argmax(axis=1) if is_softmax else problem.y
+    if len(y) == 1:  # It refuses one sample. Two copies of that have the same mean loss.
+        X, y = X[[0, 0]], y[[0, 0]]
     with warnings.catch_warnings(action="ignore"):
-        estimator.fit(
-            wrapping.features(problem), problem.y.argmax(axis=1) if is_softmax else problem.y
-        )
+        estimator.fit(X, y)
     return np.reshape(estimator.coef_, problem.shape)

@@ -38,7 +38,8 @@ def sparsa(problem: Composite) -> Iterator[Array]:
             move = problem.prox(w - step * gradient, step) - w
             ahead, square = z + passes.times(move), np.vdot(move, move)
             value = problem.value(w + move, ahead)
-            if value <= max(values) + 1e-15 * abs(value) - 1e-4 * square / step:
+            # The slack is not a fraction of `value`, which would let an overflow pass.
+            if value <= max(values) + 1e-15 * abs(values[-1]) - 1e-4 * square / step:
                 break
             step /= 3
         w, z, before = problem.prox(w - step * gradient, step), ahead, gradient

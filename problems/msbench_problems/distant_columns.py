@@ -1,0 +1,39 @@
+"""Take the mean off columns that lie far from zero, such as timestamps, for the scorer's sake.
+
+With an intercept the problem is the same. Left as they are, such columns make the intercept cancel
+most digits of Xw and of X'u, and the lower bound can then pass the optimum.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+
+from msbench_problems import arrays
+from msbench_problems.arrays import Array, Matrix
+from msbench_problems.residual import accurate_residual
+
+#: A column is distant if its range is below this fraction of its size. Subtracting a value in that
+#: range is then exact (Sterbenz's lemma).
+_NARROW = 1e-3
+
+
+def distant_centres(X: Matrix) -> Array:
+    """The middle of each distant column, and 0 for the others and for the intercept's, the last."""
+    low, high = arrays.dense(X.min(axis=0)).ravel(), arrays.dense(X.max(axis=0)).ravel()
+    centres = np.where(high - low < _NARROW * np.abs(high), (low + high) / 2, 0.0)
+    centres[-1] = 0.0
+    return centres
+
+
+def without_centres(X: Matrix, centres: Array) -> Matrix:
+    """X less its columns' centres. A distant column has no zeros, so the sparsity stays."""
+    if not sp.issparse(X):
+        return X - centres
+    X = X.copy()
+    X.data -= centres[X.tocoo().col]
+    return X
+
+
+def with_centres_in_intercept(w: Array, centres: Array) -> Array:
+    """The point that predicts from the centred columns what w does from the original ones."""
+    intercept = accurate_residual(centres[None, :], w, -w[-1:])
+    return np.concatenate([w[:-1], intercept])
