@@ -1,5 +1,6 @@
 """Carry a planned sweep out: reuse what is stored, run the rest, and check the study's claims."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
 from time import time
@@ -7,7 +8,9 @@ from time import time
 from msbench.analysis import claims, rates
 from msbench.analysis.lookup import Rankings
 from msbench.config.settings import Local
+from msbench.errors import InputError
 from msbench.identity.machine import cores
+from msbench.model.columns import SCORE_COLUMNS
 from msbench.model.trial import Trial
 from msbench.plan.grid import Plan
 from msbench.schedule.updates import Update
@@ -44,15 +47,28 @@ def execute(plan: Plan, show: Callable[[Progress], None], warn: Callable[[str], 
         if missing:
             _run(plan, missing, writer, progress, show, warn)
 
-        def results() -> Results:
-            return Results(out, tuple(sorted(writer.numbers)), writer.sweep, plan.registry)
-
+        results = Results(out, tuple(sorted(writer.numbers)), writer.sweep, plan.registry)
+        _check_ranked_columns(plan, results)
         if experiment.study:
             study = plan.registry.get("study", experiment.study)
-            writer.add_study(claims.evaluate(study.name, study.function, results()))
+            writer.add_study(claims.evaluate(study.name, study.function, results))
         if experiment.rates:
-            writer.add_study(rates.as_study(results(), experiment.rates))
-    return results()
+            writer.add_study(rates.as_study(results, experiment.rates))
+    return results
+
+
+def _check_ranked_columns(plan: Plan, results: Results) -> None:
+    """Refuse to rank by a column that no trial has, which would count them all as misses."""
+    columns = {grid.rank.rank for grid in plan.grids} - set(plan.registry.names("ranking"))
+    for column in columns - set(SCORE_COLUMNS):
+        ranked = [t for t in results.records if t.configuration.conditions.ranking.name == column]
+        complete = [trial for trial in ranked if trial.status.is_complete]
+        if complete and all(math.isnan(trial.value(column)) for trial in ranked):
+            metrics = sorted({name for trial in complete for name in trial.final.metrics})
+            raise InputError(
+                f"rank={column}: no trial has that column. They have: {', '.join(metrics)}. "
+                "The trials are stored, so the command with another rank is quick."
+            )
 
 
 def _run(

@@ -11,6 +11,7 @@ from msbench.analysis import numbers
 from msbench.cli import terminal
 from msbench.cli.progress import describe
 from msbench.config import experiment
+from msbench.config.interpolation import escaped
 from msbench.errors import InputError
 from msbench.model.record import TrialRecord
 from msbench.model.status import Status
@@ -69,7 +70,7 @@ def debug(out: Path, number: int, overrides: list[str]) -> int:
     """Run a trial in this process, with today's code, and return the exit status."""
     from msbench.trial.runner import Runner
 
-    config = _as_config(_one_trial(out, number)) | experiment.parse_arguments(overrides)
+    config = escaped(_as_config(_one_trial(out, number))) | experiment.parse_arguments(overrides)
     plan, has_failed = make_plan(experiment.read([], config)), False
     for trial in plan.trials():
         measured = Runner(_Debugging(), plan.registry.pickles).run(trial)

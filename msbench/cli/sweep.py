@@ -15,6 +15,7 @@ from msbench.cli.claims import print_claims, print_rates
 from msbench.cli.progress import Display
 from msbench.cli.tables import print_messages, print_tables
 from msbench.config import experiment
+from msbench.config.interpolation import escaped
 from msbench.model.call import Call
 from msbench.plan.grid import Grid, Plan, make_plan
 from msbench.reporting.page import Report
@@ -76,7 +77,7 @@ def _resolved(plan: Plan) -> str:
         "rerun": chosen.rerun,
         "out": str(chosen.out),
     }
-    plain = to_jsonable_python(config, fallback=repr)
+    plain = escaped(to_jsonable_python(config, fallback=repr))
     return yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, width=100)
 
 

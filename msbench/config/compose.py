@@ -1,4 +1,4 @@
-"""Have Hydra compose the packaged config, its groups and a user's experiment file, once."""
+"""Have Hydra compose a config, and list the packaged groups."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,18 +9,15 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
-from hydra.errors import HydraException
 from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
-from msbench.errors import InputError, unknown
+from msbench.errors import unknown
 
 PACKAGED = Path(str(files("msbench_conf")))
 
 
 def options(group: str) -> dict[str, str]:
-    """The options of a packaged group, each with the comment that heads its file."""
+    """List the options of a packaged group, each with the comment that heads its file."""
     found = {}
     for path in sorted((PACKAGED / group).glob("*.yaml")):
         comments = (line for line in path.read_text().splitlines() if line.startswith("# "))
@@ -29,16 +26,15 @@ def options(group: str) -> dict[str, str]:
 
 
 def packaged(group: str, name: Any) -> dict[str, Any]:
-    """The content of one option of a packaged group."""
+    """Read one option of a packaged group."""
     if not isinstance(name, str) or name not in options(group):
         raise unknown(group, str(name), options(group))
     return _plain(OmegaConf.load(PACKAGED / group / f"{name}.yaml"))
 
 
 def base() -> dict[str, Any]:
-    """The defaults, which any experiment builds on."""
-    with _hydra(PACKAGED):
-        return _plain(compose("config"))
+    """Compose the defaults, which any experiment builds on."""
+    return composed(PACKAGED, "config", [])
 
 
 @cache
@@ -46,32 +42,20 @@ def default_stop() -> dict[str, Any]:
     return _plain(OmegaConf.load(PACKAGED / "config.yaml"))["stop"]
 
 
-def experiment_file(path: Path) -> dict[str, Any]:
-    """A user's file. Its defaults list can name files beside it, and the packaged groups."""
-    if not path.is_file():
-        raise InputError(f"the experiment file {path} does not exist.")
-    try:
-        content = OmegaConf.load(path)
-        if not OmegaConf.is_dict(content) or not content:
-            raise InputError(f"{path} holds no keys. It should read like `problem: lasso`.")
-        if "defaults" in content:
-            with _hydra(path.resolve().parent):
-                content = compose(path.name, ["hydra.searchpath=[pkg://msbench_conf]"])
-        return _plain(content)
-    except (HydraException, OmegaConfBaseException, YAMLError, OSError, UnicodeError) as error:
-        raise InputError(
-            f"cannot read {path}: {str(error).split('Config search path')[0]}"
-        ) from None
+def composed(folder: Path, name: str, overrides: list[str]) -> dict[str, Any]:
+    """Compose a config in a folder."""
+    with _hydra(folder):
+        return _plain(compose(name, overrides))
 
 
 def _plain(config: Any) -> dict[str, Any]:
-    content: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    content: Any = OmegaConf.to_container(config)
     return content
 
 
 @contextmanager
 def _hydra(folder: Path) -> Iterator[None]:
-    """Hydra is global, and the caller may be a Hydra application. This restores its state."""
+    """Point Hydra at a folder, and then restore it, since the caller may be a Hydra application."""
     previous = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:

@@ -1,26 +1,32 @@
 """Layer the defaults, an experiment and the overrides into blocks, each of which is one grid."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from msbench.config import compose, grammar, settings
+from msbench.config import compose, files, grammar, settings
+from msbench.config.interpolation import GivenValues, Lookup, Resolver
 from msbench.config.settings import Cluster, Rate
 from msbench.errors import InputError, unknown
 from msbench.plugins import declare
-from msbench.plugins.parameters import Parameter
+from msbench.plugins.parameters import Parameter, Sweep, Typed
 from msbench.plugins.registry import Registry
 
 CHOICES = ("problem", "data", "solver", "observer")
 _BLOCK_KEYS = (*CHOICES, "seed", "stop", "rank", "margin")
 _SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins", "rates", "rerun", "study")
+#: The value of a key that `~key` deletes.
+_DELETED = object()
 
 
 @dataclass
 class Layer:
-    """The block keys that one source sets, flattened to `solver` and `solver.step`."""
+    """The keys that one source sets, flattened to `solver` and `solver.step`."""
 
     values: dict[str, Any]
     #: Where this source's relative paths are looked for first.
@@ -39,6 +45,7 @@ class Experiment:
     rates: list[Rate]
     #: Whether to measure trials again that are stored already.
     rerun: bool
+    resolver: Resolver
 
 
 def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
@@ -50,35 +57,41 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
     chosen = given.pop("experiment", None)
     if chosen is None and not given.keys() & {"problem", "data", "blocks"}:
         chosen = "default"
-    defaults = compose.base()
-    sources = [
-        Layer(defaults),
-        *_experiment_layers(chosen, as_list(given.get("plugins") or [])),
-        Layer(given),
-    ]
-    sources = [Layer(_flatten(source.values, _SWEEP_KEYS), source.folder) for source in sources]
+    defaults, resolver = compose.base(), Resolver()
+    stacks = [_flattened([Layer(defaults), *layers]) for layers in _sources(chosen, given)]
+    blocks = [[*stack[:-1], block, stack[-1]] for stack in stacks for block in _blocks(stack)]
+    _apply_deletions(blocks)
 
-    shared = [_block_part(source) for source in sources]
-    blocks = [[*shared[:-1], block, shared[-1]] for block in _blocks(sources)]
+    # These keys hold for the whole sweep, so they may refer only to keys that have one value.
+    merged = {key: value for source in stacks[0] for key, value in source.values.items()}
+    lookup = GivenValues(merged, resolver, _refuse_sweep).lookup
+
+    def resolved(key: str, value: Any) -> Any:
+        if key in ("cluster.setup", "cluster.directives") and isinstance(value, list):
+            return [_shell_line(key, line, resolver, lookup) for line in value]
+        return resolver.resolve(key, value, lookup)
+
+    out, study = resolved("out", merged["out"]), resolved("study", merged["study"])
+    if not isinstance(out, (str, Path, int, Typed)) or out == "":
+        raise InputError(f"out={out!r}: should be one folder.")
     plugins = [
         _plugin(item, source.folder)
-        for source in sources
-        for item in as_list(source.values.get("plugins") or [])
+        for stack in stacks
+        for source in stack
+        for item in as_list(resolved("plugins", source.values.get("plugins") or []))
     ]
-    live = [f for block in blocks for layer in block for f in _functions(layer.values)]
-    last = {key: value for source in sources for key, value in source.values.items()}
-    out, study = last["out"], last["study"]
-    if not isinstance(out, (str, Path, int)) or out == "":
-        raise InputError(f"out={out!r}: should be one folder.")
-    plugins += live + _functions(study)
+    plugins += [f for block in blocks for layer in block for f in _functions(_choices_of(layer))]
+    cluster = {key: resolved(key, value) for key, value in _cluster_keys(stacks[0]).items()}
+    cluster = {key.removeprefix("cluster."): value for key, value in cluster.items()}
     return Experiment(
         blocks=blocks,
-        cluster=_cluster(sources),
-        plugins=plugins,
+        cluster=settings.build(settings.CLUSTERS[cluster["kind"]], "cluster.", cluster),
+        plugins=plugins + _functions(study),
         out=Path(expanduser(str(out))),
         study=getattr(study, "__name__", str(study)) if study else None,
-        rates=[_rate(entry) for entry in as_list(last["rates"])],
-        rerun=Parameter("rerun", bool, False).check("rerun", last["rerun"]),
+        rates=[_rate(entry) for entry in as_list(resolved("rates", merged["rates"]))],
+        rerun=Parameter("rerun", bool, False).check("rerun", resolved("rerun", merged["rerun"])),
+        resolver=resolver,
     )
 
 
@@ -98,8 +111,12 @@ def parse_arguments(arguments: Iterable[str]) -> dict[str, Any]:
     for argument in arguments:
         if argument in ("-m", "--multirun"):
             continue
-        is_file = argument.endswith((".yaml", ".yml")) and not grammar.is_override(argument)
-        key, value = ("experiment", argument) if is_file else grammar.parse_override(argument)
+        if deletion := re.fullmatch(r"~([A-Za-z_][\w.]*)", argument):
+            key, value = deletion[1], _DELETED
+        elif argument.endswith(files.SUFFIXES) and not grammar.is_override(argument):
+            key, value = "experiment", argument
+        else:
+            key, value = grammar.parse_override(argument)
         if key in given:
             raise InputError(f"{key} is given twice: {given[key]} and {value}. A sweep reads a,b.")
         given[key] = value
@@ -128,16 +145,36 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _experiment_layers(chosen: Any, plugins: list[Any]) -> list[Layer]:
+def _sources(chosen: Any, given: dict[str, Any]) -> Iterator[list[Layer]]:
+    """Yield the experiment's layers and the command line's.
+
+    An override may choose among the options of a group of the user's own, beside the experiment
+    file. The file is then composed once for each choice.
+    """
+    path = Path(expanduser(str(chosen)))
+    groups = {
+        key: [str(option) for option in as_list(value)]
+        for key, value in given.items()
+        if isinstance(value, (str, int, Sweep))
+        and all(files.has_option(path, key, option) for option in as_list(value) or [""])
+    }
+    others = {key: value for key, value in given.items() if key not in groups}
+    plugins = as_list(given.get("plugins") or [])
+    for options in product(*groups.values()):
+        layers = _experiment_layers(chosen, plugins, dict(zip(groups, options, strict=True)))
+        yield [*layers, Layer(others)]
+
+
+def _experiment_layers(chosen: Any, plugins: list[Any], options: dict[str, str]) -> list[Layer]:
     """Read the layers of a packaged experiment, a study or a file."""
     if chosen is None:
         return []
-    if not str(chosen).endswith((".yaml", ".yml")):
+    if not str(chosen).endswith(files.SUFFIXES):
         if str(chosen) in compose.options("experiment"):
             return [Layer(compose.packaged("experiment", chosen))]
         return _study_layers(chosen, plugins)
     path = Path(expanduser(chosen))
-    content = compose.experiment_file(path)
+    content = files.read(path, options)
     parent = content.pop("experiment", None)
     inherited = [Layer(compose.packaged("experiment", parent))] if parent else []
     return [*inherited, Layer(content, path.parent)]
@@ -150,8 +187,27 @@ def _study_layers(chosen: Any, plugins: list[Any]) -> list[Layer]:
     if (content := studies.get(name)) is None:
         known = [*compose.options("experiment"), *filter(studies.get, studies)]
         raise InputError("\n".join([str(unknown("experiment", name, known)), *registry.failures]))
-    own = _experiment_layers(content, []) if isinstance(content, Path) else [Layer(_plain(content))]
+    own = (
+        _experiment_layers(content, [], {})
+        if isinstance(content, Path)
+        else [Layer(_plain(content))]
+    )
     return [*own, Layer({"study": chosen})]
+
+
+def _flattened(sources: list[Layer]) -> list[Layer]:
+    """Flatten each source. A key that an interpolation refers to may be one of the user's own."""
+    texts = repr([_texts_in(source.values) for source in sources])
+    own_keys = re.findall(r"\$\{(?:oc\.select:)?\.*(\w+)", texts)
+    allowed = (*_SWEEP_KEYS, *own_keys)
+    return [Layer(_flatten(source.values, allowed), source.folder) for source in sources]
+
+
+def _texts_in(value: Any) -> list[str]:
+    if isinstance(value, (dict, list)):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in _texts_in(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def _flatten(values: Mapping[str, Any], other_keys: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -161,7 +217,7 @@ def _flatten(values: Mapping[str, Any], other_keys: tuple[str, ...] = ()) -> dic
         group, dot, _ = str(key).partition(".")
         if group not in (*_BLOCK_KEYS, *other_keys):
             raise unknown("key", group, (*_BLOCK_KEYS, *other_keys))
-        if dot and group not in (*CHOICES, "stop", "cluster"):
+        if dot and group in ("seed", "rank", "margin", *_SWEEP_KEYS) and group != "cluster":
             raise InputError(f"unknown key '{key}': {group} has no parameters.")
         if key == "stop" and not isinstance(value, dict):
             raise InputError(f"stop={value!r}: set its keys instead, as in stop.tol=1e-8.")
@@ -172,9 +228,37 @@ def _flatten(values: Mapping[str, Any], other_keys: tuple[str, ...] = ()) -> dic
     return flat
 
 
-def _block_part(source: Layer) -> Layer:
-    kept = {k: v for k, v in source.values.items() if k.partition(".")[0] in _BLOCK_KEYS}
-    return Layer(kept, source.folder)
+def _choices_of(layer: Layer) -> dict[str, Any]:
+    return {k: v for k, v in layer.values.items() if k.partition(".")[0] in _BLOCK_KEYS}
+
+
+def _apply_deletions(blocks: list[list[Layer]]) -> None:
+    """Take each key that `~key` names out of the experiment, so that its default holds again."""
+    for key in [key for key, value in blocks[0][-1].values.items() if value is _DELETED]:
+        kind, _, parameter = key.partition(".")
+        found = 0
+        for layer in {id(layer): layer for block in blocks for layer in block[1:]}.values():
+            if layer.values.pop(key, _DELETED) is not _DELETED:
+                found += 1
+            for entry in as_list(layer.values.get(kind)):
+                if isinstance(entry, dict) and parameter != "name" and parameter in entry:
+                    found += 1
+                    del entry[parameter]
+        if not found:
+            raise InputError(f"~{key}: the experiment does not set that key.")
+
+
+def _refuse_sweep(key: str, options: list[Any]) -> Any:
+    if len(options) != 1:
+        raise InputError(f"{key} is swept, so a key of the whole sweep cannot refer to it.")
+    return options[0]
+
+
+def _shell_line(key: str, line: Any, resolver: Resolver, lookup: Lookup) -> Any:
+    """Resolve a line of a job script. A `${...}` that is no interpolation is the shell's own."""
+    with suppress(InputError):
+        return resolver.resolve(key, line, lookup)
+    return line
 
 
 def _blocks(sources: list[Layer]) -> list[Layer]:
@@ -205,21 +289,20 @@ def _functions(value: Any) -> list[Any]:
     return [value] if callable(value) else []
 
 
-def _cluster(sources: list[Layer]) -> Cluster:
+def _cluster_keys(sources: list[Layer]) -> dict[str, Any]:
+    """Layer the `cluster.*` keys. Choosing another kind of cluster starts from its defaults."""
     values: dict[str, Any] = {}
     for source in sources:
-        given = {
-            k.removeprefix("cluster."): v for k, v in source.values.items() if k[:8] == "cluster."
-        }
+        given = {key: value for key, value in source.values.items() if key.startswith("cluster.")}
         chosen = source.values.get("cluster")
         if isinstance(chosen, dict):
-            given |= chosen
-            chosen = given.pop("name")
+            given |= {f"cluster.{key}": value for key, value in chosen.items()}
+            chosen = given.pop("cluster.name")
         elif hasattr(chosen, "submit"):
-            given["client"], chosen = chosen, "remote"
-        chosen = given.get("kind") if chosen is None else chosen
-        if chosen is not None:
+            given["cluster.client"], chosen = chosen, "remote"
+        chosen = given.get("cluster.kind") if chosen is None else chosen
+        if chosen is not None and chosen != values.get("cluster.kind"):
             option = compose.packaged("cluster", chosen)
-            values = values if option["kind"] == values.get("kind") else option
+            values = {f"cluster.{key}": value for key, value in option.items()}
         values |= given
-    return settings.build(settings.CLUSTERS[values["kind"]], "cluster.", values)
+    return values

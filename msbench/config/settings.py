@@ -1,5 +1,6 @@
 """The schemas of the keys that belong to the harness."""
 
+import os
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -18,6 +19,15 @@ from msbench.errors import unknown
 from msbench.plugins.parameters import REQUIRED, Parameter
 
 T = TypeVar("T")
+
+
+def _from_home(value: Any) -> Any:
+    return os.path.expanduser(value) if isinstance(value, (str, Path)) else value
+
+
+#: Paths, in which `~` stands for the home folder.
+ExistingFile = Annotated[FilePath, BeforeValidator(_from_home)]
+Folder = Annotated[Path, BeforeValidator(_from_home)]
 
 
 @dataclass(frozen=True)
@@ -73,15 +83,15 @@ class Remote:
 
     kind: Literal["remote"]
     address: str | None = None
-    scheduler_file: FilePath | None = None
-    tls_ca_file: FilePath | None = None
-    tls_cert: FilePath | None = None
-    tls_key: FilePath | None = None
+    scheduler_file: ExistingFile | None = None
+    tls_ca_file: ExistingFile | None = None
+    tls_cert: ExistingFile | None = None
+    tls_key: ExistingFile | None = None
     client: Any = None
 
 
 #: What can stand in a job script's header without becoming a command or a second directive.
-Word = Annotated[str, BeforeValidator(str), Field(pattern=r"^[\w.,:@/+=-]+$")]
+Word = Annotated[str, Field(pattern=r"^[\w.,:@/+=-]+$")]
 Line = Annotated[str, Field(pattern=r"^[^\r\n]*$")]
 
 
@@ -94,15 +104,14 @@ class Queue:
     workers: PositiveInt
     cores: PositiveInt
     memory: Annotated[ByteSize, Field(ge=1_000_000)]
-    #: Text, since YAML reads an unquoted 1:00:00 as the number 3600.
     walltime: Annotated[str, Field(pattern=r"^[\d:-]+$")]
     partition: Word | None
     account: Word | None
     setup: list[str]
     directives: list[Line]
     host: Word | None = None
-    python: str | None = None
-    shared: Path | None = None
+    python: Annotated[str, BeforeValidator(_from_home)] | None = None
+    shared: Folder | None = None
     options: dict[str, Any] = field(default_factory=dict)
 
 

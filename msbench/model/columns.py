@@ -12,6 +12,9 @@ TRAILING_COLUMNS = (
     "host", "cpu", "threads", "commit", "versions", "instance", "variant", "protocol", "sweep",
     "trial", "traceback", "output",
 )  # fmt: skip
+#: The metrics that the harness adds to those of a convex problem, and all that it may add.
+CONVEX_METRICS = ("excess", "gap", "null_objective", "upper_bound")
+HARNESS_METRICS = (*CONVEX_METRICS, "setting", "time_min", "time_max")
 
 _TAKEN = {
     *LEADING_COLUMNS, *SCORE_COLUMNS, *TRAILING_COLUMNS,

@@ -1,19 +1,18 @@
 """Multiply the values of one plugin's parameters out into checked calls."""
 
-import math
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from msbench.config.experiment import Layer, as_list, locate
+from msbench.config.interpolation import Lookup, Resolver, is_deferred
 from msbench.errors import InputError
 from msbench.identity import ids
 from msbench.identity.hashing import file_digest
 from msbench.model.call import Call, File
-from msbench.plan.values import Given, alternatives, check_size, entries
+from msbench.plan.values import Axis, Given, alternatives, combinations, entries
 from msbench.plugins.chosen import Chosen
 from msbench.plugins.declare import Plugin
 from msbench.plugins.parameters import REQUIRED, Parameter, is_opaque
@@ -28,32 +27,33 @@ def names_a_plugin(parameter: Parameter) -> bool:
 class CallMaker:
     """Makes calls, and reads each file that they name only once."""
 
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+    def __init__(self, registry: Registry, resolver: Resolver) -> None:
+        self._registry, self._resolver = registry, resolver
         self._files: dict[Path, File] = {}
 
-    def calls(self, plugin: Plugin, given: dict[str, Given], group: str = "") -> Iterator[Call]:
+    def calls(
+        self, plugin: Plugin, given: dict[str, Given], lookup: Lookup, group: str = ""
+    ) -> Iterator[Call]:
         """Yield a call for each combination of the given values and the plugin's defaults.
 
         `group` is how the plugin's config keys begin, if that is not with its own kind.
         """
         group = group or plugin.kind
         axes = {
-            name: self._settings(plugin, parameter, given, group)
+            name: self._axis(plugin, parameter, given, group)
             for name, parameter in plugin.parameters.items()
             if name in given or names_a_plugin(parameter) or not is_opaque(parameter.default)
         }
-        check_size(math.prod(map(len, axes.values())))
         references = tuple(
             call
             for name in plugin.reference
-            for call in self.calls(self._registry.get("solver", name), {})
+            for call in self.calls(self._registry.get("solver", name), {}, lookup)
         )
         address = self._registry.address(plugin.kind, plugin.name)
         fingerprint = self._registry.fingerprint(plugin.kind, plugin.name)
-        for values in product(*axes.values()):
+        for point in combinations(group, axes, lookup):
             arguments, files, parts = {}, {}, {}
-            for name, value in zip(axes, values, strict=True):
+            for name, value in point.items():
                 arguments[name] = value
                 if isinstance(value, Call):
                     arguments[name], parts[name] = value.name, value
@@ -71,27 +71,34 @@ class CallMaker:
                 references=references,
             )
 
-    def _settings(
+    def _axis(
         self, plugin: Plugin, parameter: Parameter, given: dict[str, Given], group: str
-    ) -> list[Any]:
-        """List the checked values of one parameter."""
+    ) -> Axis:
+        key, default = f"{group}.{parameter.name}", parameter.default
         if names_a_plugin(parameter):
-            return self._parts(plugin, parameter, given)
-        key = f"{group}.{parameter.name}"
+            reaching = [
+                name for name in given if name == parameter.name or name not in plugin.parameters
+            ]
+            is_dependent = any(is_deferred(given[name].value) for name in reaching)
+            return Axis(lambda lookup: self._parts(plugin, parameter, given, lookup), is_dependent)
         if parameter.name in given:
-            value = given[parameter.name].value
-        elif parameter.default is REQUIRED:
+            return Axis.of(key, given[parameter.name].value, parameter, self._resolver)
+        if default is REQUIRED:
             raise InputError(f"{plugin.kind}={plugin.name} needs {key}=...")
-        elif parameter.accepts(parameter.default):
-            value = parameter.default
-        else:  # The plugin's author knows best what its own default may be.
-            return [parameter.default]
-        return [parameter.check(key, setting) for setting in alternatives(key, value, parameter)]
+        settings = [default]  # The plugin's author knows best what its own default may be.
+        if parameter.accepts(default):
+            settings = [
+                parameter.check(key, item) for item in alternatives(key, default, parameter)
+            ]
+        return Axis(lambda _: settings, is_dependent=False)
 
-    def _parts(self, host: Plugin, parameter: Parameter, given: dict[str, Given]) -> list[Call]:
+    def _parts(
+        self, host: Plugin, parameter: Parameter, given: dict[str, Given], lookup: Lookup
+    ) -> list[Call]:
         """Make the calls of the plugins that a parameter names. They get the keys `host` lacks."""
         default = parameter.default.plugin
         value = given[parameter.name].value if parameter.name in given else default.name
+        value = self._resolver.resolve(f"{host.kind}.{parameter.name}", value, lookup)
         passed_on = {name: item for name, item in given.items() if name not in host.parameters}
         calls: list[Call] = []
         for name, parameters in entries(default.kind, value, self._registry):
@@ -99,7 +106,7 @@ class CallMaker:
                 raise InputError(f"set the parameters of {name} as {host.kind}.{min(parameters)}.")
             preset = parameter.default.arguments if name == default.name else {}
             values = {key: Given(value, Layer({})) for key, value in preset.items()} | passed_on
-            calls += self.calls(self._registry.get(default.kind, name), values, host.kind)
+            calls += self.calls(self._registry.get(default.kind, name), values, lookup, host.kind)
         if not calls:
             raise InputError(f"{host.kind}.{parameter.name} has no values.")
         return calls

@@ -1,28 +1,24 @@
 """Multiply each block's choices out into trials."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
-from msbench.config import settings
 from msbench.config.experiment import Experiment, Layer
 from msbench.config.settings import Rank, Stop
-from msbench.errors import InputError, unknown
+from msbench.errors import InputError
 from msbench.model.call import Call
 from msbench.model.configuration import Configuration
 from msbench.model.trial import Calls, Trial
-from msbench.plan.calls import CallMaker
+from msbench.plan import columns
 from msbench.plan.describe import Describer
+from msbench.plan.parts import Part, Unpinned
 from msbench.plan.selection import Selector
-from msbench.plan.values import alternatives, check_size
-from msbench.plugins.parameters import Parameter
+from msbench.plan.values import check_size
 from msbench.plugins.registry import Registry
-
-_SEED = Parameter("seed", Annotated[int, Field(ge=0, lt=2**63)], 0)
 
 
 @dataclass(frozen=True)
@@ -93,68 +89,42 @@ def make_plan(experiment: Experiment) -> Plan:
     registry = Registry.load(experiment.plugins)
     if experiment.study:
         registry.get("study", experiment.study)
-    selector = Selector(registry, CallMaker(registry))
-    grids = [grid for block in experiment.blocks for grid in _grids(block, selector, registry)]
+    selector = Selector(registry, experiment.resolver)
+
+    def grids_of(layers: list[Layer], pinned: dict[str, Any]) -> list[Grid]:
+        """Make a block's grid, or split the block if one of its keys needs another to be fixed."""
+        try:
+            return [_grid(Part(layers, pinned, selector, registry, experiment.resolver))]
+        except Unpinned as need:
+            key, options = need.key, need.options
+        return [grid for option in options for grid in grids_of(layers, pinned | {key: option})]
+
+    grids = [grid for block in experiment.blocks for grid in grids_of(block, {})]
     selector.check_all_taken()
-    _check_rates(experiment, grids)
     check_size(sum(grid.size for grid in grids))
+    _check_columns(grids, experiment, registry)
     return Plan(experiment, registry, grids, [*registry.failures, *dict.fromkeys(selector.notices)])
 
 
-def _grids(layers: list[Layer], selector: Selector, registry: Registry) -> Iterator[Grid]:
-    """Yield a block's grid for each of its problems, which have their own solvers and ranking."""
-    merged = {key: value for layer in layers for key, value in layer.values.items()}
-    seeds = [_SEED.check("seed", seed) for seed in alternatives("seed", merged["seed"], _SEED)]
-    stops = _stops(merged)
-    observers = selector.select("observer", layers, [])
+def _grid(part: Part) -> Grid:
+    plugin, observers = part.problem_plugin(), part.calls("observer")
     if len(observers) > 1:
         raise InputError("a block takes one observer, with one setting.")
-    problems = selector.select("problem", layers, [])
-    if not problems:
-        raise InputError("problem has no values.")
-    for name in dict.fromkeys(problem.name for problem in problems):
-        plugin = registry.get("problem", name)
-        data = selector.select("data", layers, []) if plugin.takes_input else [None]
-        default_solvers = list(plugin.solvers) or registry.names("solver")
-        solvers = selector.select("solver", layers, default_solvers)
-        if not data or not solvers:
-            raise InputError(f"{'solver' if data else 'data'} has no values for problem {name}.")
-        rank = {"rank": merged["rank"] or plugin.rank, "margin": merged["margin"]}
-        yield Grid(
-            problems=[problem for problem in problems if problem.name == name],
-            data=data,
-            solvers=solvers,
-            seeds=list(dict.fromkeys(seeds)),
-            stops=stops,
-            rank=settings.build(Rank, "", rank),
-            observer=observers[0] if observers else None,
-        )
+    problems = part.calls("problem")
+    data = part.calls("data") if plugin.takes_input else [None]
+    solvers = part.calls("solver")
+    if not data or not solvers:
+        raise InputError(f"{'solver' if data else 'data'} has no values.")
+    observer = observers[0] if observers else None
+    return Grid(problems, data, solvers, part.seeds(), part.stops(), part.rank(), observer)
 
 
-def _stops(values: dict[str, Any]) -> list[Stop]:
-    """Multiply out the `stop.*` keys."""
-    schema = {f"stop.{name}": parameter for name, parameter in settings.schema(Stop).items()}
-    for key in values:
-        if key.startswith("stop") and key not in schema:
-            raise unknown("key", key, schema)
-    axes = {p.name: alternatives(key, values[key], p) for key, p in schema.items()}
-    check_size(math.prod(map(len, axes.values())))
-    stops = (
-        settings.build(Stop, "stop.", dict(zip(axes, chosen, strict=True)))
-        for chosen in product(*axes.values())
-    )
-    return list(dict.fromkeys(stops))
-
-
-def _check_rates(experiment: Experiment, grids: list[Grid]) -> None:
-    """Refuse a slope against a key that the sweep does not have."""
-    if not experiment.rates:
-        return
-    known = {f"stop.{name}" for name in settings.schema(Stop)}
+def _check_columns(grids: list[Grid], experiment: Experiment, registry: Registry) -> None:
+    scorers: dict[str, dict[str, Call]] = defaultdict(dict)
     for grid in grids:
-        for call in (*grid.problems, *grid.data, *grid.solvers):
-            if call is not None:
-                known |= {f"{call.address.kind}.{name}" for name in call.all_arguments()}
-    for rate in experiment.rates:
-        if rate.against not in known:
-            raise unknown("key in rates.against", rate.against, known)
+        scorers[grid.rank.rank] |= {c.name: c for c in (grid.problems[0], grid.observer) if c}
+    for rank, calls in scorers.items():
+        columns.check_rank(rank, list(calls.values()), registry)
+    if experiment.rates:
+        every = [call for g in grids for call in (*g.problems, *g.data, *g.solvers) if call]
+        columns.check_rates(experiment.rates, every)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from msbench.config.experiment import Layer
+from msbench.config.experiment import Layer, as_list
+from msbench.config.interpolation import Lookup, Resolver
 from msbench.errors import InputError, unknown
 from msbench.model.call import Call
 from msbench.plan.calls import CallMaker, names_a_plugin
-from msbench.plan.values import Given, entries
+from msbench.plan.values import Entry, Given, entries
 from msbench.plugins.declare import Plugin
 from msbench.plugins.registry import Registry
 
@@ -41,23 +42,36 @@ class _Usage:
 class Selector:
     """Turns a block's choices into calls, and remembers which given values no plugin took."""
 
-    def __init__(self, registry: Registry, maker: CallMaker) -> None:
-        self._registry, self._maker = registry, maker
+    def __init__(self, registry: Registry, resolver: Resolver) -> None:
+        self._registry, self._resolver = registry, resolver
+        self._maker = CallMaker(registry, resolver)
         self._usage: dict[tuple[int, str, str | None], _Usage] = {}
         #: What the user should know about the choices.
         self.notices: list[str] = []
 
-    def select(self, kind: str, layers: list[Layer], fallback: list[str]) -> list[Call]:
-        """Make the calls for `kind`. `fallback` names the plugins to use if no layer chooses."""
-        depth = max(i for i, layer in enumerate(layers) if i == 0 or kind in layer.values)
+    def names(self, kind: str, layers: list[Layer], lookup: Lookup) -> list[str]:
+        """List the names of the plugins that a block chooses for `kind`."""
+        chosen = self._chosen(kind, layers[_depth_of(kind, layers)].values[kind] or [], lookup)
+        if not chosen:
+            raise InputError(f"{kind} has no values.")
+        return list(dict.fromkeys(entry.name for entry in chosen))
+
+    def select(
+        self, kind: str, layers: list[Layer], lookup: Lookup, fallback: list[str], only: str | None
+    ) -> list[Call]:
+        """Make the calls for `kind`, or `only` for the plugin of that name.
+
+        `fallback` names the plugins to use if no layer chooses.
+        """
+        depth = _depth_of(kind, layers)
         value = layers[depth].values[kind]
-        chosen = list(entries(kind, fallback if value is None else value, self._registry))
+        chosen = self._chosen(kind, fallback if value is None else value, lookup)
         is_command_line = depth == len(layers) - 1
         earlier = self._names_before_command_line(kind, layers, fallback)
         is_replaced = is_command_line and not earlier <= {entry.name for entry in chosen}
 
         calls: dict[str, Call] = {}
-        for name, parameters in chosen:
+        for name, parameters in (entry for entry in chosen if only in (None, entry.name)):
             plugin = self._registry.get(kind, name)
             # A name alone keeps the parameters that an experiment gave to that plugin.
             mappings = [_Mapping(depth, parameters)]
@@ -65,7 +79,7 @@ class Selector:
                 mappings = self._inherited_mappings(kind, name, layers[:depth])
             for mapping in mappings:
                 given, offers = _values_for(plugin, layers, mapping, is_replaced)
-                made = list(self._maker.calls(plugin, given))
+                made = list(self._maker.calls(plugin, given, lookup))
                 self._record_usage(plugin, made, offers)
                 for call in made:
                     self._note_copy(calls.setdefault(call.id, call), call)
@@ -78,6 +92,18 @@ class Selector:
                 raise InputError(f"{key}: the harness sets it, to reach stop.tol.")
             if not usage.is_taken:
                 raise unknown(f"key of {owner}" if owner else "key", key, usage.known_keys)
+
+    def _chosen(self, kind: str, value: Any, lookup: Lookup) -> list[Entry]:
+        """List the plugins that a value names. Their parameters are resolved later."""
+
+        def resolved(entry: Any) -> Any:
+            if isinstance(entry, list):
+                return [name for item in entry for name in as_list(resolved(item))]
+            if isinstance(entry, dict) and "name" in entry:
+                return entry | {"name": resolved(entry["name"])}
+            return self._resolver.resolve(kind, entry, lookup)
+
+        return list(entries(kind, resolved(value), self._registry))
 
     def _names_before_command_line(
         self, kind: str, layers: list[Layer], fallback: list[str]
@@ -111,6 +137,11 @@ class Selector:
             if kept.arguments[name] != call.arguments[name]:
                 first, second = kept.arguments[name], call.arguments[name]
                 self.notices.append(f"{second} has the same content as {first}, so it is left out")
+
+
+def _depth_of(kind: str, layers: list[Layer]) -> int:
+    """Find the last layer that chooses `kind`. The first has the defaults, and always does."""
+    return max(depth for depth, layer in enumerate(layers) if kind in layer.values)
 
 
 def _values_for(

@@ -1,6 +1,7 @@
 """A plugin's parameters: read from its signature, and checked against it."""
 
 import inspect
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,41 @@ _CONFIG = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
 
 class Sweep(list[Any]):
     """Alternatives, as `a,b` gives. As a default, each is run unless the user chooses."""
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A value with the text that it was typed as, such as 202401 for `2024_01`.
+
+    A key that takes only text gets the text, and any other gets the value.
+    """
+
+    value: Any
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+
+def without_texts(value: Any) -> Any:
+    """Give a value with each `Typed` in it as what it was read as."""
+    if isinstance(value, list):
+        return [without_texts(item) for item in value]
+    if isinstance(value, dict):
+        return {key: without_texts(item) for key, item in value.items()}
+    return value.value if isinstance(value, Typed) else value
+
+
+def _as_typed(value: Any) -> Any:
+    """Give a value with each number in it as the text that was typed."""
+    if isinstance(value, list):
+        return [_as_typed(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _as_typed(item) for key, item in value.items()}
+    return str(value) if type(value) in (Typed, int, float) else value
 
 
 @dataclass(frozen=True)
@@ -44,7 +80,15 @@ class Parameter:
         return Parameter, (self.name, self.annotation, self.default)
 
     def check(self, key: str, value: Any) -> Any:
-        """`value` as the declared type, or an error that names the config key."""
+        """Give a value as the declared type, or raise an error that names the config key."""
+        try:
+            return self._validated(key, without_texts(value))
+        except InputError as error:
+            with suppress(InputError):
+                return self._validated(key, _as_typed(value))
+            raise error
+
+    def _validated(self, key: str, value: Any) -> Any:
         try:
             checked = self._adapter.validate_python(value)
         except ValidationError as error:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from msbench.model.columns import as_columns
+from msbench.model.columns import CONVEX_METRICS, as_columns
 from msbench.model.measurement import Checkpoint, Seconds
 from msbench.model.status import Status
 from msbench.plugins.contract import Answer, Bracket, ConvexScorer, Scorer
@@ -85,7 +85,7 @@ class ConvexScoring(Scoring):
     """Scores the answers of one run against a certified bound, which they may improve."""
 
     _scorer: ConvexScorer
-    _added_metrics = ("excess", "gap", "null_objective", "upper_bound")
+    _added_metrics = CONVEX_METRICS
 
     def __init__(self, scorer: ConvexScorer, target: Target, bound: Bound, refines: bool) -> None:
         """With `refines`, a bound that is not tight gets the scorer's costly search if in doubt."""
