@@ -78,3 +78,42 @@ def test_filed_sweeps_are_published_and_their_regression_is_flagged():
     write("mine.py", ISTA)
     msbench.run(*SMALL, "plugins=[mine.py]", "solver=ista", "cluster=inline")
     assert "uncommitted changes" in command("asv", "results").stderr
+
+
+def filed_names():
+    index = json.loads(Path(".asv/results/benchmarks.json").read_text())
+    return {name.split(".")[1]: entry["code"] for name, entry in index.items() if name != "version"}
+
+
+def test_a_reused_sweep_is_filed_under_its_own_commit_and_its_name_stays():
+    git("init", "-q", "-b", "main")
+    write(".gitignore", "results\n.asv\nasv.conf.json\n")
+    for _ in range(2):
+        head = commit()
+        results = msbench.run(*SMALL, "solver=cd", "problem.intercept=true", "cluster=inline")
+        assert head[:8] in command("asv", "results").stdout
+    assert results.ids == (1,)
+    assert results.trials.commit[0] != head
+    # This is the name that the first release gave it.
+    assert list(filed_names()) == ["lasso_intercept_True_gaussian_n_30_p_20_cd_f3c3"]
+
+
+def test_no_two_files_share_a_name_and_each_keeps_its_own():
+    git("init", "-q", "-b", "main")
+    commit()
+    deep = "a very long path/that goes on for/more than the seventy letters/that a name can hold"
+    paths = [str(write(f"{deep}/{k}.csv", f"1,{k + 1}\n2,1\n")) for k in range(400)]
+
+    def file(paths):
+        msbench.run("cluster=inline", "solver=fista", data={"name": "file", "path": paths})
+        assert command("asv", "results").returncode == 0
+        return filed_names()
+
+    first = file(paths)
+    assert len(first) == 400
+    assert len({len(name) for name in first}) == 2  # Some short names did collide.
+    shutil.rmtree("results")
+    shutil.copy(paths[0], "moved.csv")
+    assert file(["moved.csv", *paths[:0:-1]]).keys() == first.keys()
+    write(paths[1], "1,7\n2,9\n")
+    assert len(file(paths[1])) == 401
