@@ -10,6 +10,7 @@ from msbench.model.study import ClaimRecord
 
 _STYLES = {
     "holds": "green",
+    "undecided": "cyan",
     "FAILS": "bold red",
     "does not reproduce": "yellow",
     "not run": "dim",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-Verdict = Literal["holds", "FAILS", "does not reproduce", "not run", "reported"]
+Verdict = Literal["holds", "undecided", "FAILS", "does not reproduce", "not run", "reported"]
 Points = list[tuple[float, float]]
 
 
