@@ -61,7 +61,11 @@ class FeasibleDescent(_Path):
 
 @observer
 class GradientBounds(_Path):
-    """How much of the textbook bounds for backtracking and sign gradient a run uses, at most 1."""
+    """How a run compares with the textbook bounds for backtracking and sign gradient.
+
+    The shares of the two rates that it uses are at most 1. `sign_decrease`, the least decrease of
+    a step over the one that sign gradient promises, is at least 1.
+    """
 
     def metrics(self) -> dict[str, float]:
         problem, x = self.problem, np.array(self.points)
@@ -69,9 +73,17 @@ class GradientBounds(_Path):
         mu, L = np.linalg.eigvalsh(problem.hessian)[[0, -1]]
         kept = (steps > 0) & (excess > _LEAST_EXCESS * excess[0])
         linear = excess[kept] / (excess[0] * (1 - mu / (2 * L)) ** steps[kept])
-        least = np.minimum.accumulate(np.sum(problem.gradient(x[:-1]) ** 2, axis=1))
-        sublinear = least * steps[1:] / (2 * x.shape[1] * L * excess[0])
-        return {"linear_bound_used": linear.max(initial=0), "sign_bound_used": sublinear.max()}
+        gradients, L_infinity = problem.gradient(x[:-1]), x.shape[1] * L
+        least = np.minimum.accumulate(np.sum(gradients**2, axis=1))
+        sublinear = least * steps[1:] / (2 * L_infinity * excess[0])
+        is_far = excess[:-1] > _LEAST_EXCESS * excess[0]
+        decreases = -problem.rise(x[:-1], x[1:])[is_far]
+        promised = np.sum(np.abs(gradients[is_far]), axis=1) ** 2 / (2 * L_infinity)
+        return {
+            "linear_bound_used": linear.max(initial=0),
+            "sign_bound_used": sublinear.max(),
+            "sign_decrease": np.min(decreases / promised, initial=math.inf),
+        }
 
 
 def _conditions(problem: BoxProblem, x: Array) -> tuple[float, float]:

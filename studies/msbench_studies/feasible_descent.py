@@ -2,6 +2,10 @@
 
 The theory gives inequalities, so those are what is checked. The measured kappa bounds the true one
 from below, which makes the rate's bound tighter than the theorem's, not looser.
+
+The inequalities leave room for a method that is a million times slower, and a short stretch of a
+sublinear curve is straight too. So the constants and the sweeps are also held to those of an
+independent implementation on the same design.
 """
 
 from collections.abc import Iterator
@@ -9,7 +13,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from msbench import Claim, Estimate, Plot, Results, study
-from msbench_studies._select import Frame, values, where
+from msbench_problems.arrays import Array
+from msbench_studies._reference import TOLERANCE, median_claim
+from msbench_studies._select import Frame, column, values, where
 
 _CASES: dict[str, dict] = {
     "SVC dual": {"problem": "svm", "solver": "dual_cd", "data.copies": 1},
@@ -19,6 +25,18 @@ _CASES: dict[str, dict] = {
     "primal": {"solver": "inexact_cd"},
     "Gauss-Seidel": {"solver": "gauss_seidel"},
 }
+#: The independent implementation's ranges, by case and column. It ran no duplicates.
+_EXPECTED: dict[str, dict[str, tuple[float, float]]] = {
+    "SVC dual": {"beta": (1.6, 2.5), "gamma": (0.5, 0.5), "sweeps": (50, 233)},
+    "SVR dual": {"beta": (2.0, 2.3), "gamma": (0.5, 0.5), "sweeps": (297, 5944)},
+    "primal": {"beta": (33, 40), "gamma": (4.4, 5.7), "kappa": (0.76, 0.89), "sweeps": (79, 112)},
+}
+#: The slowest linear rate that it fitted to any trial of the SVC dual.
+_SLOWEST_RATE = 0.99
+#: The rate that it fitted to Gauss-Seidel.
+_GAUSS_SEIDEL_RATE = 0.36
+#: Decreases are measured to about six digits on the shortest moves that count.
+_ROUNDING = 1e-6
 
 
 @study
@@ -27,7 +45,8 @@ def feasible_descent(results: Results) -> Iterator[Claim | Plot]:
     series = {}
     for name, conditions in _CASES.items():
         own = where(results.trials, conditions)
-        yield from _claims(name, own)
+        yield from _inequalities(name, own)
+        yield from _convergence(name, own)
         series[name] = sorted(
             zip(1 - values(own, "rate_bound"), 1 - values(own, "worst_ratio"), strict=True)
         )
@@ -37,33 +56,48 @@ def feasible_descent(results: Results) -> Iterator[Claim | Plot]:
     )
 
 
-def _claims(name: str, trials: Frame) -> Iterator[Claim]:
-    def column(key: str) -> np.ndarray:
-        return values(trials, key, np.nan)
+def _inequalities(name: str, trials: Frame) -> Iterator[Claim]:
+    """Gamma and progress are numerators, so that a negative one, from a rise, is below 1."""
 
-    def at_most(text: str, ratios: np.ndarray, published: str) -> Claim:
-        worst = Estimate.extreme(np.nan_to_num(ratios, nan=np.inf))
-        # Decreases are measured to about six digits on the shortest moves that count.
-        return Claim(f"{name}: {text}", worst, high=1 + 1e-6, published=published)
+    def at_most_one(text: str, ratios: Array, published: str = "≤ 1") -> Claim:
+        worst = Estimate.extreme(ratios, np.max)
+        return Claim(f"{name}: {text}", worst, high=1 + _ROUNDING, published=published)
 
-    rho, kappa, ratio = column("rho"), column("kappa"), column("worst_ratio")
-    beta, gamma = 1 + rho * np.sqrt(column("variables")), column("cyclic_gamma")
+    def at_least_one(text: str, ratios: Array) -> Claim:
+        worst = Estimate.extreme(ratios, np.min)
+        return Claim(f"{name}: {text}", worst, low=1 - _ROUNDING, published="≥ 1")
+
+    descends = Estimate.rate(values(trials, "feasible_descent"))
+    yield Claim(f"{name}: stays feasible and descends", descends, low=1, published="always")
+
+    rho, kappa, beta, gamma = (values(trials, key) for key in ("rho", "kappa", "beta", "gamma"))
+    beta_bound = 1 + rho * np.sqrt(values(trials, "variables"))
     if name == "primal":
-        gamma = column("solver.decrease")
-        beta += column("largest_diagonal") + 2 * gamma
-        yield at_most("kappa", kappa, "≤ 1")
+        gamma_bound = column(trials, "solver.decrease")
+        beta_bound += values(trials, "largest_diagonal") + 2 * gamma_bound
+        yield at_most_one("kappa", kappa)
     else:
-        yield at_most("beta over its sharp bound", column("beta") / column("cyclic_beta"), "")
-    yield at_most("beta over its bound", column("beta") / beta, "≤ 1")
-    yield at_most("gamma's bound over gamma", gamma / column("gamma"), "≤ 1")
+        gamma_bound = values(trials, "cyclic_gamma")
+        yield at_most_one("beta over its sharp bound", beta / values(trials, "cyclic_beta"), "")
+    yield at_most_one("beta over its bound", beta / beta_bound)
+    yield at_least_one("gamma over its bound", gamma / gamma_bound)
 
-    phi = (rho + 1 + beta) * (1 + kappa * (1 + beta))
-    text = "promised over worst progress"
-    yield at_most(text, gamma / (phi + gamma) / (1 - ratio), "≤ 1")
-    yield at_most(f"{text}, measured constants", (1 - column("rate_bound")) / (1 - ratio), "≤ 1")
-    yield at_most("fitted rate", column("rate"), "below 1")
+    phi = (rho + 1 + beta_bound) * (1 + kappa * (1 + beta_bound))
+    progress, text = 1 - values(trials, "worst_ratio"), "worst progress over the promised"
+    yield at_least_one(text, progress * (phi + gamma_bound) / gamma_bound)
+    promised = 1 - values(trials, "rate_bound")
+    yield at_least_one(f"{text}, measured constants", progress / promised)
+
+
+def _convergence(name: str, trials: Frame) -> Iterator[Claim]:
+    yield Claim(f"{name}: reaches the target", Estimate.rate(trials.status == "solved"), low=1)
+    rate = Estimate.of(values(trials, "rate"), np.median)
+    slowest = (1 + TOLERANCE) * _GAUSS_SEIDEL_RATE if name == "Gauss-Seidel" else _SLOWEST_RATE
+    yield Claim(f"{name}: median fitted rate", rate, high=slowest, published="below 1")
     if "SVR" not in name:  # Its long plateaus bend the line.
-        straightness = Estimate.of(values(trials, "rate_r2", 0), np.median)
+        straightness = Estimate.of(values(trials, "rate_r2"), np.median)
         yield Claim(
             f"{name}: median R² of the linear fit", straightness, low=0.96, published="linear"
         )
+    for key, expected in _EXPECTED.get(name, {}).items():
+        yield median_claim(f"{name}: median {key}", values(trials, key), expected)

@@ -12,7 +12,20 @@ from typing import Any
 import numpy as np
 
 from msbench import Claim, Estimate, Plot, Results, study
-from msbench_studies._select import Frame, at_step, paired, values, where
+from msbench_problems.arrays import Array
+from msbench_studies._reference import TOLERANCE, median_claim
+from msbench_studies._select import (
+    Frame,
+    at_step,
+    by_seed,
+    checkpoints,
+    column,
+    combined,
+    differences,
+    paired,
+    values,
+    where,
+)
 
 #: For each penalty: test error, nonzeros and features used.
 _SOFTMAX = {
@@ -34,10 +47,10 @@ _EXCESSES: dict[str, tuple[dict[str, Any], tuple[float, float]]] = {
 @study
 def first_order(results: Results) -> Iterator[Claim | Plot]:
     """Penalties for softmax, step sizes for coordinate descent, and stochastic methods."""
-    trials = results.trials
+    trials, traces = results.trials, checkpoints(results)
     yield from _softmax(where(trials, {"problem": "softmax"}))
-    yield from _coordinates(where(results.traces, {"solver": "cd"}))
-    yield from _stochastic(where(results.traces, {"problem": "logistic"}))
+    yield from _coordinates(where(traces, {"solver": "cd"}))
+    yield from _stochastic(where(traces, {"problem": "logistic"}))
     yield from _rates(trials)
 
 
@@ -47,53 +60,67 @@ def _softmax(trials: Frame) -> Iterator[Claim]:
         error = Estimate.of(values(own, "test_error"))
         published = "0.298" if penalty == "none" else ""
         yield Claim(f"softmax, {penalty}: test error", error, low - 0.04, high + 0.04, published)
-        yield _within(f"softmax, {penalty}: nonzeros", values(own, "nonzeros"), nonzeros)
-        yield _within(f"softmax, {penalty}: features used", values(own, "features"), features)
+        yield _count(f"softmax, {penalty}: nonzeros", values(own, "nonzeros"), nonzeros)
+        yield _count(f"softmax, {penalty}: features used", values(own, "features"), features)
+    # The accepted test errors of these two overlap, so they are also compared seed by seed.
+    l1, group = (where(trials, {"problem.penalty": penalty}) for penalty in ("l1", "group_l1"))
+    saved = Estimate.of(differences(l1, group, "test_error"))
+    (best_of_l1, _), (_, worst_of_group) = _SOFTMAX["l1"][0], _SOFTMAX["group_l1"][0]
+    text = "softmax: test error that group_l1 saves over l1"
+    yield Claim(text, saved, low=best_of_l1 - worst_of_group)
+
+
+def _count(text: str, counts: Array, expected: tuple[int, int]) -> Claim:
+    """A dense fit has the full count in every trial. A sparse one is judged by its median."""
+    least, most = expected
+    if least == most:
+        return Claim(text, Estimate.extreme(counts, np.min), least, most)
+    return median_claim(text, counts, expected)
 
 
 def _coordinates(traces: Frame) -> Iterator[Claim]:
     for constant, expected in _PASSES.items():
         own = where(traces, {"solver.constant": constant})
         first = values(own, "null_objective") - values(own, "lower_bound")
-        close = own.steps.where(values(own, "excess") <= 1e-8 * first, np.inf)
+        is_close = values(own, "excess") <= 1e-8 * first
+        passes = combined(own.trial, np.where(is_close, own.steps, np.inf), np.min)
         text = f"coordinate descent, step {constant}: passes to 1e-8 of the first excess"
         published = "often over 200" if constant == "L_f" else ""
-        yield _within(text, close.groupby(own.trial).min().to_numpy(), expected, published)
+        # A trial that never came close has no count, and the median must not hide it.
+        yield median_claim(text, passes.replace(np.inf, np.nan), expected, published)
 
 
 def _stochastic(traces: Frame) -> Iterator[Claim | Plot]:
     even, uneven = (where(traces, {"data.row_spread": spread}) for spread in (0, 0.5))
     methods = {name: conditions for name, (conditions, _) in _EXCESSES.items()}
     methods["SGD, step n/(lam t)"] = {"solver.schedule": "strongly_convex"}
-    even = even.assign(excess=values(even, "excess"))
-    series = {
-        name: where(even, own).groupby("steps").excess.median().items()
-        for name, own in methods.items()
-    }
+    series = {}
+    for name, conditions in methods.items():
+        own = where(even, conditions)
+        series[name] = combined(own.steps, values(own, "excess"), np.median).items()
     yield Plot(
         "Stochastic methods on the logistic loss", "passes", "median excess", series, log_y=True
     )
     ten = at_step(even, 10)
-    optimum = Estimate.of(values(ten.drop_duplicates("seed"), "lower_bound"))
+    optimum = Estimate.of(by_seed(ten, "lower_bound", np.max))
     yield Claim("logistic: optimum", optimum, 0.98 * 26990, 1.02 * 27140, "27068")
     theory = where(ten, {"solver.schedule": "strongly_convex"})
-    start = values(theory, "data.n") * math.log(2)
-    ratio = Estimate.extreme(values(theory, "objective") / start, np.min)
-    yield Claim(
-        "SGD, step n/(lam t): f after 10 passes over f(0)", ratio, low=1, published="1.9 to 2.2"
-    )
+    growth = values(theory, "objective") / (column(theory, "data.n") * math.log(2))
+    text = "SGD, step n/(lam t): f after 10 passes over f(0)"
+    yield median_claim(text, growth, (1.85, 2.16), "1.9 to 2.2")
     for name, (conditions, excess) in _EXCESSES.items():
-        yield _within(
+        yield median_claim(
             f"{name}: excess after 10 passes", values(where(ten, conditions), "excess"), excess
         )
     late = values(where(at_step(even, 30), {"solver": "sag"}), "excess")
-    yield _within("SAG: excess after 30 passes", late, (0.015, 0.03))
+    yield median_claim("SAG: excess after 30 passes", late, (0.015, 0.03))
 
     ten = at_step(uneven, 10)
     sag = where(ten, {"solver": "sag"})
-    rival = ten[ten.solver != "sag"].sort_values("excess") if len(ten) else ten
-    lead = Estimate.extreme(np.divide(*paired(sag, rival, "excess")))
-    yield Claim("uneven rows: SAG's excess over the best other's", lead, high=1)
+    best_other = by_seed(ten[ten.solver != "sag"], "excess", np.min)
+    share = Estimate.extreme(np.divide(*paired(by_seed(sag, "excess"), best_other)))
+    # A tie is no lead, and nor is a difference within the tolerance on excesses.
+    yield Claim("uneven rows: SAG's excess over the best other's", share, high=1 - TOLERANCE)
     yield Claim("uneven rows: SAG's excess", Estimate.of(values(sag, "excess"), np.median), high=1)
 
 
@@ -101,15 +128,12 @@ def _rates(trials: Frame) -> Iterator[Claim]:
     doubling = values(where(trials, {"solver.rule": "doubling"}), "linear_bound_used")
     text = "backtracking: excess over (1 − mu/2L)^k of the first"
     yield Claim(text, Estimate.extreme(doubling), high=1, published="≤ 1")
-    sign = values(where(trials, {"solver.norm": "infinity"}), "sign_bound_used")
+    sign = where(trials, {"solver.norm": "infinity"})
     text = "sign gradient: least ‖g‖² over 2 L∞ (f(0) − f*)/k"
-    yield Claim(text, Estimate.extreme(sign), high=1, published="≤ 1")
+    yield Claim(text, Estimate.extreme(values(sign, "sign_bound_used")), high=1, published="≤ 1")
+    # That rate is loose enough for far shorter steps. The decrease that it follows from is not.
+    decrease = Estimate.extreme(values(sign, "sign_decrease"), np.min)
+    text = "sign gradient: a step's decrease over ‖g‖₁²/(2 L∞)"
+    yield Claim(text, decrease, low=1, published="≥ 1")
     unsafe = where(trials, {"solver.norm": "euclidean"}).status == "diverged"
     yield Claim("sign gradient with the Euclidean L diverges", Estimate.rate(unsafe), low=1)
-
-
-def _within(
-    text: str, samples: np.ndarray, expected: tuple[float, float], published: str = ""
-) -> Claim:
-    low, high = expected if expected[0] == expected[1] else (0.75 * expected[0], 1.25 * expected[1])
-    return Claim(text, Estimate.of(samples, np.median), low, high, published)

@@ -2,16 +2,16 @@
 "Multi-stage convex relaxation for feature selection" (2013).
 
 The papers' statements are qualitative. The accepted figures come from an independent
-implementation on the same design, with 0.15 allowed on rates and 25% on errors.
+implementation on the same design.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from msbench import Claim, Estimate, Plot, Results, study
-from msbench_studies._select import Frame, at_step, values, where
+from msbench_studies._reference import RATE_TOLERANCE, TOLERANCE, median_claim, rate_claim
+from msbench_studies._select import Frame, at_step, by_seed, checkpoints, combined, values, where
 
 _STAGES = (1, 2, 3, 4, 8)
 #: For each penalty: its parameters, its rate of exact support by stage, and its last median error.
@@ -29,28 +29,36 @@ _PENALTIES: dict[str, tuple[dict, tuple[float, ...], float]] = {
     "Lp": ({"penalty": "lp"}, (0, 0.06, 0.23, 0.23, 0.22), 2.67),
 }
 _CAPPED_ERRORS = {1: 8.03, 2: 2.23, 3: 1.32, 4: 1.24}
+#: How many instances those figures were measured on.
+_INSTANCES = 100
+#: By the number of nonzeros: the mean first exact stage, among the trials that have one.
+_FIRST_EXACT_STAGES = {4: 2.1, 8: 2.3, 16: 2.5, 32: 2.9, 64: 2.8, 128: 3.0}
+#: The least share of trials that ended exact, at any of those numbers of nonzeros.
+_LEAST_EXACT_RATE = 0.85
 
 
 @study
 def multistage(results: Results) -> Iterator[Claim | Plot]:
     """A few convex stages recover the support that the lasso cannot."""
-    traces = where(results.traces, {"solver": "multistage"})
+    traces = where(checkpoints(results), {"solver": "multistage"})
     by_stage = {}
     for name, (parameters, rates, error) in _PENALTIES.items():
         chosen = {f"problem.{key}": value for key, value in parameters.items()}
         own = where(traces, {"problem": "nonconvex"} | chosen)
-        by_stage[name] = [at_step(own, stage) for stage in range(1, 9)] if len(own) else []
+        by_stage[name] = [rows for stage in range(1, 9) if len(rows := at_step(own, stage))]
         for stage, rate in zip(_STAGES, rates, strict=True):
-            yield _rate(f"{name}: exact support at stage {stage}", at_step(own, stage), rate)
-        for stage, expected in (_CAPPED_ERRORS if name == "capped L1" else {}).items():
-            yield _error(f"{name}: median error at stage {stage}", at_step(own, stage), expected)
-        yield _error(f"{name}: median error at stage 8", at_step(own, 8), error)
+            exact = values(at_step(own, stage), "support_recovered")
+            yield rate_claim(f"{name}: exact support at stage {stage}", exact, rate, _INSTANCES)
+        errors = (_CAPPED_ERRORS if name == "capped L1" else {}) | {8: error}
+        for stage, expected in errors.items():
+            distances = values(at_step(own, stage), "distance")
+            yield median_claim(f"{name}: median error at stage {stage}", distances, expected)
     for column, title, statistic in (
         ("support_recovered", "rate of exact support", np.mean),
         ("distance", "median error", np.median),
     ):
         series = {
-            name: enumerate((float(statistic(values(rows, column, 0))) for rows in stages), 1)
+            name: enumerate((float(statistic(values(rows, column))) for rows in stages), 1)
             for name, stages in by_stage.items()
         }
         yield Plot(
@@ -62,36 +70,34 @@ def multistage(results: Results) -> Iterator[Claim | Plot]:
         )
     yield from _baselines(results.trials)
     yield from _stages_needed(where(traces, {"problem": "recovery"}))
-
-    rises = traces.groupby("trial").objective.pct_change().dropna()
-    worst = Estimate.extreme(rises)
-    yield Claim(
-        "largest relative rise of the objective", worst, high=1e-12, published="never rises"
-    )
+    yield _descent(traces)
 
 
 def _baselines(trials: Frame) -> Iterator[Claim]:
-    lasso = where(trials, {"problem": "lasso"})
-    best = lasso.assign(distance=values(lasso, "distance")).sort_values("distance")
-    found = lasso.assign(exact=values(lasso, "support_recovered", 0)).groupby("seed").exact.max()
-    text = "lasso at its best lam"
-    yield Claim(f"{text}: exact support", Estimate.rate(found), 0, 0.15, "can fail")
-    yield _error(f"{text}: median error", best.drop_duplicates("seed"), 3.28)
-    oracle = where(trials, {"problem": "nonconvex"}).drop_duplicates("seed")
-    yield _error("least squares on the true support: median error", oracle, 0.64, "oracle_distance")
+    lasso, text = where(trials, {"problem": "lasso"}), "lasso at its best lam"
+    ever_exact = by_seed(lasso, "support_recovered", np.max)
+    yield rate_claim(f"{text}: exact support", ever_exact, 0, _INSTANCES, "can fail")
+    yield median_claim(f"{text}: median error", by_seed(lasso, "distance", np.min), 3.28)
+    oracle = by_seed(where(trials, {"problem": "nonconvex"}), "oracle_distance")
+    yield median_claim("least squares on the true support: median error", oracle, 0.64)
 
 
 def _stages_needed(traces: Frame) -> Iterator[Claim | Plot]:
-    """Consistent with O(log s) stages, though no simulation can prove that growth."""
+    """Hold the stages to the independent counts, since eight stages could not exceed 1 + log₂ s.
+
+    The counts are consistent with O(log s), though no simulation can prove that growth.
+    """
     needed = []
-    for s in (4, 8, 16, 32, 64, 128):
+    for s, expected in _FIRST_EXACT_STAGES.items():
         own = where(traces, {"data.nonzeros": s})
-        first = where(own, {"support_recovered": 1}).groupby("trial").steps.min()
-        yield _rate(f"s = {s}: exact support in the end", at_step(own, 8), 1.0, lowest=0.7)
+        exact = Estimate.rate(values(at_step(own, 8), "support_recovered"))
+        lowest = _LEAST_EXACT_RATE - RATE_TOLERANCE
+        yield Claim(f"s = {s}: exact support in the end", exact, low=lowest)
+        first = _mean_first_exact_stage(own)
         text = f"s = {s}: mean first exact stage"
-        yield Claim(text, Estimate.of(first), 1, 1 + math.log2(s), "O(log s)")
-        needed.append((s, first.mean()))
-    bound = {"measured; dashed: 1 + log₂ s": [(s, 1 + math.log2(s)) for s, _ in needed]}
+        yield Claim.near(text, first, expected, TOLERANCE * expected, published="O(log s)")
+        needed.append((s, first.value))
+    bound = {"measured; dashed: 1 + log₂ s": [(s, 1 + np.log2(s)) for s, _ in needed]}
     yield Plot(
         "Stages needed",
         "nonzeros s",
@@ -102,11 +108,20 @@ def _stages_needed(traces: Frame) -> Iterator[Claim | Plot]:
     )
 
 
-def _rate(text: str, rows: Frame, expected: float, lowest: float | None = None) -> Claim:
-    measured = Estimate.rate(values(rows, "support_recovered", 0))
-    low = max(0.0, expected - 0.15) if lowest is None else lowest
-    return Claim(text, measured, low, min(1.0, expected + 0.15))
+def _mean_first_exact_stage(traces: Frame) -> Estimate:
+    """Average over the trials that were ever exact. The rate beside it answers for the others."""
+    stages = np.where(values(traces, "support_recovered") == 0, np.inf, values(traces, "steps"))
+    first = combined(traces.trial, stages, np.min)
+    if len(first) and np.isinf(first).all():
+        return Estimate(np.inf)
+    return Estimate.of(first[~np.isinf(first)])
 
 
-def _error(text: str, rows: Frame, expected: float, column: str = "distance") -> Claim:
-    return Claim.near(text, Estimate.of(values(rows, column), np.median), expected, expected / 4)
+def _descent(traces: Frame) -> Claim:
+    objective = values(traces, "objective")
+    previous = traces.assign(objective=objective).groupby("trial").objective.shift().to_numpy()
+    # A first stage has nothing to rise from, but one without an objective still counts.
+    counts = traces.trial.duplicated().to_numpy() | np.isnan(objective)
+    worst = Estimate.extreme((objective / previous - 1)[counts])
+    text = "largest relative rise of the objective"
+    return Claim(text, worst, high=1e-12, published="never rises")

@@ -9,7 +9,8 @@ import numpy as np
 
 from msbench import Answer, Claim, Estimate, Instance, Plot, Results, observer, study
 from msbench_solvers.nuclear._reduced import Reduced
-from msbench_studies._select import Frame, values, where
+from msbench_studies._reference import median_claim
+from msbench_studies._select import Frame, column, if_solved, values, where
 
 #: By q, at a gap of 0.1: MIN-MAX's iterations, its seconds, and MAX-MIN's seconds.
 _COARSE = {
@@ -31,6 +32,19 @@ _FINE: dict[int, tuple[tuple, tuple]] = {
     50: ((1073, 40.66, 4.23), (19, 8907.12, 10445)),
     60: ((1017, 62.9, 4.98), ("none", "none", "over 16109")),
 }
+#: By q, at a gap of 1e-8: the range of MAX-MIN's iterations in an independent implementation.
+_INDEPENDENT = {
+    10: (258, 407),
+    20: (210, 232),
+    30: (193, 200),
+    40: (181, 183),
+    50: (167, 174),
+    60: (162, 166),
+}
+#: The range of the bound on those iterations, over all these sizes, in that implementation.
+_BOUND = (35_000, 42_000)
+#: The largest q at which the cone program must finish. Above it, a miss is only reported.
+_SMALL_CONE = 10
 
 
 @observer
@@ -59,7 +73,8 @@ def nuclear(results: Results) -> Iterator[Claim | Plot]:
             yield Claim.near(
                 name + "minmax: iterations", _steps(minmax), steps, steps / 10, published=str(steps)
             )
-            yield Claim(name + "maxmin: iterations", _steps(maxmin), 1, 1, "1")
+            most = Estimate.extreme(if_solved(maxmin, "steps"))
+            yield Claim(name + "maxmin: iterations", most, 1, 1, "1")
             yield from _costs(name + "minmax", minmax, slow, "")
             yield from _costs(name + "maxmin", maxmin, fast, "")
     maxmin = where(fine, {"solver.point": "averaged"})
@@ -70,33 +85,49 @@ def nuclear(results: Results) -> Iterator[Claim | Plot]:
         "bound": [(q, 1e4 * np.median(values(own, "unit_bound"))) for q, own in by_size.items()],
     }
     yield Plot("MAX-MIN's iterations to a gap of 1e-8", "q", "iterations", series, log_y=True)
-    for q, (smooth, cone) in _FINE.items():
+    for q in _FINE:
         if len(own := where(fine, {"data.q": q})):
-            yield from _fine(f"gap 1e-8, q = {q}, ", own, smooth, cone)
+            yield from _maxmin(q, where(own, {"solver.point": "averaged"}))
+        if len(own := where(fine, {"data.q": q, "solver": "cone_program"})):
+            yield from _cone_program(q, own)
 
 
-def _fine(name: str, trials: Frame, smooth: tuple, cone: tuple) -> Iterator[Claim]:
-    maxmin, published = where(trials, {"solver.point": "averaged"}), smooth[0]
-    text, steps = name + "maxmin: iterations", _steps(maxmin)
+def _maxmin(q: int, trials: Frame) -> Iterator[Claim]:
+    (published, seconds, megabytes), _ = _FINE[q]
+    name, steps = f"gap 1e-8, q = {q}, maxmin", if_solved(trials, "steps")
+    text = f"{name}: iterations"
     yield Claim.near(
-        text, steps, published, published / 10, published=str(published), disputed=True
+        text, _steps(trials), published, published / 10, published=str(published), disputed=True
     )
-    yield Claim(text + ", at most those published", steps, high=published)
-    bound = Estimate.extreme(values(maxmin, "unit_bound", 0) / np.sqrt(1e-8), np.min)
-    yield Claim(name + "the bound on iterations, at least those published", bound, low=published)
-    yield from _costs(name + "maxmin", maxmin, *smooth[1:])
-    if len(own := where(trials, {"solver": "cone_program"})):
-        ending = "".join(f" ({status})" for status in sorted(set(own.status) - {"solved"}))
-        yield Claim(f"{name}cone program: iterations{ending}", _steps(own), published=str(cone[0]))
-        yield from _costs(name + "cone program", own, *cone[1:])
+    yield Claim(f"{text}, at most those published", Estimate.extreme(steps), high=published)
+    yield median_claim(f"{text}, as found independently", steps, _INDEPENDENT[q])
+    bounds = values(trials, "unit_bound") / np.sqrt(1e-8)
+    yield median_claim(f"{name}: the bound on iterations", bounds, _BOUND, f"≥ {published}")
+    yield from _costs(name, trials, seconds, megabytes)
+
+
+def _cone_program(q: int, trials: Frame) -> Iterator[Claim]:
+    _, (published, seconds, megabytes) = _FINE[q]
+    name = f"gap 1e-8, q = {q}, cone program"
+    ending = "".join(f" ({status})" for status in sorted(set(trials.status) - {"solved"}))
+    text = f"{name}: iterations{ending}"
+    # It declines if cvxpy, which is optional, is not installed.
+    trials = trials[trials.status != "unsupported"]
+    steps = np.where(trials.status == "solved", trials.steps, np.inf)
+    most = published if q <= _SMALL_CONE else np.inf
+    yield Claim(text, Estimate.extreme(steps), high=most, published=str(published))
+    yield from _costs(name, trials, seconds, megabytes)
 
 
 def _steps(trials: Frame) -> Estimate:
-    return Estimate.of(np.where(trials.status == "solved", trials.steps, np.inf), np.median)
+    return Estimate.of(if_solved(trials, "steps"), np.median)
 
 
 def _costs(name: str, trials: Frame, seconds: object, megabytes: object) -> Iterator[Claim]:
-    time = Estimate.of(values(trials, "time"), np.median)
-    memory = Estimate.of(values(trials, "peak_memory") / 1e6, np.median)
-    yield Claim(f"{name}: seconds", time, published=str(seconds))
-    yield Claim(f"{name}: megabytes added", memory, published=str(megabytes))
+    """Report what the trials spent. One that was killed before it could say counts as infinite."""
+    for words, key, unit, published in (
+        ("seconds", "time", 1, seconds),
+        ("megabytes added", "peak_memory", 1e6, megabytes),
+    ):
+        spent = np.nan_to_num(column(trials, key) / unit, nan=np.inf)
+        yield Claim(f"{name}: {words}", Estimate.of(spent, np.median), published=str(published))

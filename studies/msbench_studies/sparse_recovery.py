@@ -3,7 +3,8 @@ homotopy, Huang, Zhang and Metaxas (2011) on groups, and Dai, Rigollet and Zhang
 averaging.
 
 The papers' statements are qualitative. The accepted figures come from an independent
-implementation on the same designs, with 0.15 allowed on rates and regrets, and 25% on the rest.
+implementation on the same designs. Where the usual tolerance would cover the effect that is
+claimed, it is cut to half of that effect, or the rivals are compared seed by seed.
 """
 
 from collections.abc import Iterator
@@ -12,16 +13,30 @@ from functools import partial
 import numpy as np
 
 from msbench import Claim, Estimate, Plot, Results, study
-from msbench_studies._select import Frame, at_step, paired, values, where
+from msbench_studies._reference import RATE_TOLERANCE, TOLERANCE, median_claim, rate_claim
+from msbench_studies._select import (
+    Frame,
+    at_step,
+    checkpoints,
+    column,
+    combined,
+    differences,
+    if_solved,
+    values,
+    where,
+)
 
 _RATES = {"omp": {10: 1.0, 20: 0.78, 30: 0.14}, "foba": {10: 1.0, 20: 0.98, 30: 0.80}}
+#: How many instances those rates were measured on.
+_INSTANCES = 50
+#: Q-aggregation's mean regret, by step.
 _REGRETS = {1: 0.50, 2: 0.46, 5: 0.40, 40: 0.36}
 
 
 @study
 def sparse_recovery(results: Results) -> Iterator[Claim | Plot]:
     """Backward steps, homotopy, groups and averaging each beat their plain rival."""
-    trials, traces = results.trials, results.traces
+    trials, traces = results.trials, checkpoints(results)
     yield from _greedy(where(trials, {"data.design": "normalized"}))
     yield from _homotopy(where(traces, {"data.design": "uniform"}))
     yield from _groups(where(trials, {"data.group_size": 8}))
@@ -32,37 +47,40 @@ def _greedy(trials: Frame) -> Iterator[Claim | Plot]:
     for solver, rates in _RATES.items():
         for s, rate in rates.items():
             own = where(trials, {"solver": solver, "data.nonzeros": s})
-            measured = Estimate.rate(values(own, "support_recovered", 0))
-            limits = max(0, rate - 0.15), min(1, rate + 0.15)
-            yield Claim(f"{solver}: exact support with {s} nonzeros", measured, *limits)
-    found = trials.assign(
-        exact=values(trials, "support_recovered", 0), s=values(trials, "data.nonzeros")
-    )
-    series = {name: own.groupby("s").exact.mean().items() for name, own in found.groupby("solver")}
+            text = f"{solver}: exact support with {s} nonzeros"
+            yield rate_claim(text, values(own, "support_recovered"), rate, _INSTANCES)
+    series = {
+        name: combined(own["data.nonzeros"], values(own, "support_recovered"), np.mean).items()
+        for name, own in trials.groupby("solver")
+    }
     yield Plot("Backward steps keep the support exact", "nonzeros", "rate of exact support", series)
-    hard = [where(trials, {"solver": name, "data.nonzeros": 30}) for name in ("foba", "omp")]
-    lead = Estimate.of(np.subtract(*paired(hard[0], hard[1], "support_recovered")))
-    yield Claim("foba's lead over omp with 30 nonzeros", lead, low=0.3, published="above 0")
+    for s in (20, 30):
+        foba, omp = (
+            where(trials, {"solver": name, "data.nonzeros": s}) for name in ("foba", "omp")
+        )
+        lead = Estimate.of(differences(foba, omp, "support_recovered"))
+        expected = _RATES["foba"][s] - _RATES["omp"][s]
+        text = f"foba's lead over omp with {s} nonzeros"
+        yield Claim.near(text, lead, expected, RATE_TOLERANCE, published="above 0")
 
 
 def _homotopy(traces: Frame) -> Iterator[Claim | Plot]:
     first = traces[traces.seed == traces.seed.min()]
     paths = {
-        name: zip(own.steps, own.nonzeros, strict=True) for name, own in first.groupby("solver")
+        name: zip(own.steps, values(own, "nonzeros"), strict=True)
+        for name, own in first.groupby("solver")
     }
     yield Plot(
         "The homotopy's iterates stay sparse (first seed)", "step", "nonzeros", paths, log_x=True
     )
     expected = {"homotopy": ((75, 82), 100), "proximal_gradient": ((399, 485), 990)}
-    for solver, ((fewest, most), support) in expected.items():
-        runs = where(traces, {"solver": solver}).groupby("trial")
-        steps = runs.steps.max().where(runs.status.first() == "solved", np.inf)
-        text = f"{solver}: median steps to the target"
-        yield Claim(text, Estimate.of(steps, np.median), 0.75 * fewest, 1.25 * most)
-        peak = Estimate.of(runs.nonzeros.max() if len(runs) else [], np.median)
+    for solver, (expected_steps, support) in expected.items():
+        own = where(traces, {"solver": solver})
+        steps = combined(own.trial, if_solved(own, "steps"), np.max)
+        yield median_claim(f"{solver}: median steps to the target", steps, expected_steps)
+        peaks = combined(own.trial, values(own, "nonzeros"), np.max)
         published = "stays sparse" if solver == "homotopy" else "turns dense"
-        text = f"{solver}: median peak support"
-        yield Claim.near(text, peak, support, support / 4, published=published)
+        yield median_claim(f"{solver}: median peak support", peaks, support, published)
 
 
 def _groups(trials: Frame) -> Iterator[Claim | Plot]:
@@ -73,23 +91,30 @@ def _groups(trials: Frame) -> Iterator[Claim | Plot]:
     }
     for name, (conditions, error, published) in methods.items():
         own = where(trials, conditions)
-        relative = values(own, "distance") / np.sqrt(values(own, "data.nonzeros"))
+        relative = values(own, "distance") / np.sqrt(column(own, "data.nonzeros"))
         text, measured = f"{name}: median relative error", Estimate.of(relative, np.median)
-        yield Claim.near(text, measured, error, error / 4, published=published)
+        # An answer of all zeros has a relative error of 1, which must not be accepted.
+        tolerance = min(TOLERANCE * error, (1 - error) / 2)
+        yield Claim.near(text, measured, error, tolerance, published=published)
 
 
 def _aggregation(traces: Frame) -> Iterator[Claim | Plot]:
-    regrets = traces.assign(regret=values(traces, "regret")).groupby("steps").regret
-    series = {"mean": regrets.mean().items(), "95th percentile": regrets.quantile(0.95).items()}
+    percentile = partial(np.quantile, q=0.95)
+    # A trial that ends early keeps its last regret. Leaving it out would raise the later means.
+    regrets = {step: values(at_step(traces, step), "regret") for step in range(1, 41)}
+    series = {
+        name: [(step, float(statistic(own))) for step, own in regrets.items() if len(own)]
+        for name, statistic in (("mean", np.mean), ("95th percentile", percentile))
+    }
     yield Plot("Q-aggregation. Step 1 picks the best model", "step", "regret", series, log_x=True)
+    tolerance = (_REGRETS[1] - _REGRETS[40]) / 2
     for step, regret in _REGRETS.items():
-        measured = Estimate.of(values(at_step(traces, step), "regret"))
-        yield Claim.near(f"Q-aggregation: mean regret at step {step}", measured, regret, 0.15)
+        text = f"Q-aggregation: mean regret at step {step}"
+        yield Claim.near(text, Estimate.of(regrets[step]), regret, tolerance)
     for step, tail in ((1, 1.84), (40, 1.10)):
-        measured = Estimate.of(
-            values(at_step(traces, step), "regret"), partial(np.quantile, q=0.95)
-        )
         text = f"Q-aggregation: 95th percentile of regret at step {step}"
-        yield Claim.near(text, measured, tail, tail / 4)
-    gain = Estimate.of(np.subtract(*paired(at_step(traces, 1), at_step(traces, 40), "regret")))
-    yield Claim("regret saved over picking the best model", gain, low=0, published="above 0")
+        yield Claim.near(text, Estimate.of(regrets[step], percentile), tail, TOLERANCE * tail)
+    for step in (2, 5, 40):
+        saved = Estimate.of(differences(at_step(traces, 1), at_step(traces, step), "regret"))
+        text = f"regret saved by step {step} over picking the best model"
+        yield Claim(text, saved, low=(_REGRETS[1] - _REGRETS[step]) / 2, published="above 0")

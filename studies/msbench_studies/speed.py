@@ -1,6 +1,5 @@
 """How far ahead of the best peer our solver is, on each workload."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from msbench import Claim, Estimate, Results, study
 from msbench_problems.arrays import Array
-from msbench_studies._select import Frame, paired, values, where
+from msbench_studies._select import Frame, by_seed, column, combined, if_solved, paired, where
 
 PEERS = ("celer", "cvxpy", "cyanure", "lbfgsb", "liblinear", "rehline", "skglm", "sklearn")
 _DENSE, _SPARSE = {"data": "gaussian"}, {"data": "sparse_text"}
@@ -34,31 +33,44 @@ _WORKLOADS: dict[str, tuple[dict[str, Any], float]] = {
 @study
 def speed(results: Results) -> Iterator[Claim]:
     """The built-in solvers lead the best peer on every workload."""
-    trials, leads = results.trials, []
-    trials = trials[trials.status != "unsupported"]
+    leads, aims = [], []
     for name, (conditions, aim) in _WORKLOADS.items():
-        own = where(trials, conditions)
-        ours, peers = own[~own.solver.isin(PEERS)], own[own.solver.isin(PEERS)]
+        own = where(results.trials, conditions)
+        is_peer = own.solver.isin(PEERS)
+        # A peer declines if it is not installed. If ours declines, that is a miss.
+        ours, peers = own[~is_peer], own[is_peer & (own.status != "unsupported")]
         if not len(ours) or not len(peers):
-            yield Claim(f"{name}: lead", Estimate(math.nan), low=aim)
+            yield Claim(f"{name}: lead", Estimate.of([]), low=aim)
             continue
         (ours, our_name), (peer, peer_name) = fastest(ours), fastest(peers)
-        theirs, mine = paired(peer, ours, "seconds")
+        our_seconds = combined(ours.seed, if_solved(ours, "time"), _mean)
+        theirs, mine = paired(combined(peer.seed, _least_seconds(peer), _mean), our_seconds)
         leads.append(np.log(theirs / mine))
+        aims.append(aim)
         times = f"{our_name} {1e3 * _mean(mine):.3g} ms, {peer_name} {1e3 * _mean(theirs):.0f} ms"
         yield Claim(f"{name}: lead ({times})", Estimate.ratio(leads[-1]), low=aim)
         if "MCP" in name:
-            ratio = Estimate.ratio(np.log(np.divide(*paired(ours, peer, "objective"))))
-            yield Claim(f"{name}: our objective over the peer's", ratio, high=1)
+            ratios = np.divide(*paired(by_seed(ours, "objective"), by_seed(peer, "objective")))
+            text = f"{name}: our objective over the peer's"
+            yield Claim(text, Estimate.ratio(np.log(ratios)), high=1)
     if leads:
         seeds = min(map(len, leads))
         overall = Estimate.ratio(np.mean([lead[:seeds] for lead in leads], axis=0))
-        yield Claim(f"geometric mean of {len(leads)} leads", overall, low=1)
+        yield Claim(f"geometric mean of {len(leads)} leads", overall, low=_mean(np.array(aims)))
+
+
+def _least_seconds(peer: Frame) -> Array:
+    """Give the time that a peer needs at least: after a miss, what it spent and not its limit.
+
+    A peer that broke says nothing about our lead, and so has no time.
+    """
+    is_timed = peer.status.isin(("solved", "finished", "timeout"))
+    return np.where(is_timed, column(peer, "time"), np.nan)
 
 
 def fastest(trials: Frame) -> tuple[Frame, str]:
     """The configuration with the least time. A miss counts as the time limit."""
-    seconds = np.where(trials.status == "solved", trials.time, values(trials, "stop.time"))
+    seconds = np.where(trials.status == "solved", trials.time, column(trials, "stop.time"))
     groups = (own for _, own in trials.assign(seconds=seconds).groupby("variant"))
     best = min(groups, key=lambda own: _mean(own.seconds))
     settings = (best[key].iloc[0] for key in ("solver.method", "solver.backend") if key in best)
@@ -66,5 +78,5 @@ def fastest(trials: Frame) -> tuple[Frame, str]:
     return best, " ".join([best.solver.iloc[0], *words])
 
 
-def _mean(seconds: Array) -> float:
-    return float(np.exp(np.mean(np.log(seconds))))
+def _mean(numbers: Array) -> float:
+    return float(np.exp(np.mean(np.log(numbers))))

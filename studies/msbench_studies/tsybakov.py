@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from msbench import Claim, Estimate, Plot, Results, study
-from msbench_studies._select import Frame, values, where
+from msbench_problems.arrays import Array
+from msbench_studies._reference import TOLERANCE
+from msbench_studies._select import Frame, by_seed, column, paired, values, where
 
 _KAPPAS = (1.5, 2, 3)
 _TOLERANCE = {"excess": 0.10, "distance": 0.06}
@@ -37,6 +39,8 @@ _METHODS: list[tuple[str, dict[str, Any], bool, dict[str, tuple[float, ...]]]] =
     ("robust search, doubled epochs", _ROBUST | _DOUBLED, True,
      {"distance": (-1.01, -0.50, -0.24)}),
 ]  # fmt: skip
+#: The independent active over passive error at the largest T, at kappa 3, where it is nearest 1.
+_ACTIVE_SHARE = 0.02 / 0.031
 
 
 @study
@@ -53,7 +57,7 @@ def tsybakov(results: Results) -> Iterator[Claim | Plot]:
                 axis = "T/log T" if corrected else "T"
                 text = f"{name}, kappa {kappa}: {_WORDS[metric]} against {axis}"
                 theory = _theory(kappa, metric, passive=name == "passive")
-                means, x = table.mean().to_numpy(), T / np.log(T) if corrected else T
+                means, x = table.mean(skipna=False).to_numpy(), T / np.log(T) if corrected else T
                 series[f"kappa {kappa}"] = zip(T, means, strict=True)
                 lines[f"kappa {kappa}"] = zip(T, means[:1] * (x / x[:1]) ** theory, strict=True)
                 tolerance, published = _TOLERANCE[metric], f"{theory:.3g}"
@@ -76,28 +80,40 @@ def _theory(kappa: float, metric: str, passive: bool) -> float:
 
 
 def _table(trials: Frame, metric: str) -> Frame:
-    """A row for each seed and a column for each budget. A failed trial is infinite."""
-    columns = {"value": values(trials, metric), "T": values(trials, "problem.budget")}
+    """A row for each seed and a column for each budget. A failed trial is NaN."""
+    columns = {"value": values(trials, metric), "T": column(trials, "problem.budget")}
     return trials.assign(**columns).pivot(index="seed", columns="T", values="value")
 
 
 def _active_against_passive(trials: Frame) -> Iterator[Claim]:
     """At kappa 3 the slopes are too close to tell apart, so compare the last errors."""
+    budgets = column(trials, "problem.budget")
+    last = trials[budgets == budgets.max(initial=0)]
     for kappa in _KAPPAS:
         active, passive = (
-            _table(where(trials, {"solver": name, "problem.kappa": kappa}), "distance").iloc[:, -1:]
+            by_seed(where(last, {"solver": name, "problem.kappa": kappa}), "distance")
             for name in ("burnashev_zigangirov", "passive")
         )
-        shares = active.to_numpy().ravel() / passive.to_numpy().mean() if passive.size else []
+        share = _ratio_of_means(*paired(active, passive))
         text = f"kappa {kappa}: active over passive point error at the largest T"
-        yield Claim(text, Estimate.of(shares), high=1, published="below 1")
+        yield Claim(text, share, high=(1 + TOLERANCE) * _ACTIVE_SHARE, published="below 1")
+
+
+def _ratio_of_means(numerators: Array, denominators: Array) -> Estimate:
+    """Resample whole seeds, so that the interval has the uncertainty of both means."""
+
+    def ratio(seeds: Array, axis: int = 0) -> Array:
+        rows = seeds.astype(int)
+        return numerators[rows].mean(axis=axis) / denominators[rows].mean(axis=axis)
+
+    return Estimate.of(np.arange(len(numerators)), ratio)
 
 
 def _reduction(trials: Frame) -> Iterator[Claim]:
     for metric, slope in (("excess", -1.03), ("distance", -0.53)):
         table = _table(trials, metric)
         T = table.columns.to_numpy(float)
-        N = T // np.floor(values(trials, "problem.dimension")[:1] * np.log(T) ** 2)
+        N = T // np.floor(column(trials, "problem.dimension")[:1] * np.log(T) ** 2)
         text = f"sign descent: {_WORDS[metric]} against N/log N, for N labels a round"
         published = f"{_theory(2, metric, passive=False):.3g}"
         yield Claim.near(

@@ -2,7 +2,7 @@
 # Study: the conditions and the linear rate of feasible descent methods (Wang and Lin).
 study: feasible_descent
 observer: feasible_descent
-seed: range(10)
+seed: range(20)
 stop: {tol: 1e-12}
 blocks:
   - problem: [svm, svr]

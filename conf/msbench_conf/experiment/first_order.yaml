@@ -14,6 +14,7 @@ blocks:
   - problem: ridge
     data: one_factor
     solver: {name: cd, sampling: uniform, constant: [L_f, L_c, exact]}
+    seed: range(20)
     stop: {tol: 1e-8}
 
   - &stochastic

@@ -1,7 +1,7 @@
 # @package _global_
 # Study: multi-stage convex relaxation recovers the support that the lasso cannot (Zhang).
 study: multistage
-seed: range(100)
+seed: range(400)
 data: planted
 solver: multistage
 stop: {steps: 8}
@@ -13,10 +13,11 @@ blocks:
     problem.lam: 46.996
   - problem: {name: lasso, lam: "logspace(1, 200, 30)"}
     solver: working_set
+    seed: range(100)
     stop: {steps: null}
   # n = 3.5 s and p = 8 s, with sizes from 2 to 8 times 4 sqrt(log(p) / n).
   - problem: recovery
-    seed: range(40)
+    seed: range(150)
     data:
       - {name: planted, nonzeros: 4, n: 14, p: 32, low: 3.980, high: 15.921}
       - {name: planted, nonzeros: 8, n: 28, p: 64, low: 3.083, high: 12.333}

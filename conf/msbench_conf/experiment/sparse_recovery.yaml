@@ -12,7 +12,7 @@ blocks:
     data: {name: planted, design: uniform, n: 200, p: 1000, nonzeros: 20, low: 0, high: 1, noise: 0.00577}
     solver: [homotopy, proximal_gradient]
     seed: range(20)
-    stop: {tol: 1.4e-8}
+    stop: {tol: 1.4e-8, spacing: 0}  # Every step is scored, or the peak could be missed.
     rank: time
 
   - &groups
@@ -30,6 +30,6 @@ blocks:
   - problem: aggregation
     data: models
     solver: greedy_q
-    seed: range(300)
+    seed: range(2000)
     stop: {steps: 40}
     rank: regret
