@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,7 +63,7 @@ def as_study(results: Results, wanted: list[Rate]) -> StudyRecord:
         for slope in _slopes(results, rate):
             missing = f" ({slope.missing} trials have no value)" if slope.missing else ""
             text = f"{rate.metric} against {x}: {slope.name}{missing}"
-            claims.append(Claim(text, slope.estimate).record())
+            claims.append(replace(Claim(text, slope.estimate).record(), verdict="reported"))
     return StudyRecord("rates", claims, [])
 
 
