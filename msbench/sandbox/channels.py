@@ -39,7 +39,10 @@ class SharedState(ctypes.Structure):
         ("compiling", ctypes.c_int64),
         # The child's resident memory when the phase began.
         ("baseline", ctypes.c_int64),
-        # How long it had waited for a core by then.
+        # Its resident memory and its number of threads when its last trial ended.
+        ("resident", ctypes.c_int64),
+        ("threads", ctypes.c_int64),
+        # How long it had waited for a core when the phase began.
         ("waited", ctypes.c_double),
         # When the child is overdue.
         ("deadline", ctypes.c_double),

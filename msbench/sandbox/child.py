@@ -19,7 +19,7 @@ from msbench.model.measurement import Checkpoint, Measurement
 from msbench.sandbox import channels, lifeline
 from msbench.sandbox.channels import Descriptors, InstanceBuilt, TrialEnded
 from msbench.sandbox.context import Context
-from msbench.trial import subprocesses
+from msbench.trial import memory, subprocesses
 from msbench.trial.interference import seconds_waited
 from msbench.trial.monitor import HARNESS_LIMIT, Bounds, Monitor, Phase
 from msbench.trial.runner import Runner
@@ -52,7 +52,7 @@ def main(context: Context, descriptors: Descriptors) -> None:
             except InputError as error:
                 connection.send(error)
             else:
-                monitor.reset_thread_limits()
+                monitor.trial_ends()
                 is_clean = not subprocesses.exist() and not _has_a_busy_thread()
                 connection.send(TrialEnded(measurement, is_clean))
 
@@ -66,7 +66,6 @@ class _ReportingMonitor(Monitor, event.Listener):
         self._connection, self._threads = connection, threads
         # With more, the scorer's BLAS has threads of its own.
         self.has_only_the_solvers_threads = threads == 1
-        self._process = psutil.Process()
         self._thread_pools: list = []
         event.register("numba:compile", self)
 
@@ -79,7 +78,7 @@ class _ReportingMonitor(Monitor, event.Listener):
     def begin(self, phase: Phase) -> None:
         super().begin(phase)
         self.clock_stops()
-        self._state.baseline = self._process.memory_info().rss
+        self._state.baseline = memory.resident()
         self._state.waited = seconds_waited()
         self._state.phase = phase
 
@@ -96,7 +95,7 @@ class _ReportingMonitor(Monitor, event.Listener):
         self._state.clock_origin = 0
 
     def instance_built(self, bounds: Bounds) -> None:
-        self.reset_thread_limits()  # A reference solver may have changed them.
+        self._reset_thread_limits()  # A reference solver may have changed them.
         self._connection.send(InstanceBuilt(bounds))
 
     def keep_checkpoint(self, checkpoint: Checkpoint) -> None:
@@ -114,10 +113,21 @@ class _ReportingMonitor(Monitor, event.Listener):
         gc.freeze()
         self._thread_pools = ThreadpoolController().lib_controllers
 
-    def reset_thread_limits(self) -> None:
+    def trial_ends(self) -> None:
+        self._reset_thread_limits()
+        self._state.resident, self._state.threads = memory.resident(), _count_threads()
+
+    def _reset_thread_limits(self) -> None:
         for pool in self._thread_pools:
             if pool.num_threads != self._threads:
                 pool.set_num_threads(self._threads)
+
+
+def _count_threads() -> int:
+    """Count this process's threads, those of compiled libraries too."""
+    if sys.platform == "linux":
+        return os.stat("/proc/self/task").st_nlink - 2  # It has a folder for each.
+    return psutil.Process().num_threads()
 
 
 def _has_a_busy_thread() -> bool:

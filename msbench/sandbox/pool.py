@@ -1,9 +1,5 @@
 """Keep one warm child for each solver, so that no solver can change another's process."""
 
-import signal
-
-import psutil
-
 from msbench.model.call import Call
 from msbench.sandbox.context import Context
 from msbench.sandbox.process import Child, Template, TemplateLost
@@ -13,13 +9,13 @@ _MOST_CHILDREN = 32
 
 
 class ChildPool:
-    """The children of one supervisor. One is active, and the others are stopped."""
+    """The children of one supervisor. One is active, and the others are idle."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._template = Template(context)
         self._active: tuple[tuple[str, ...], Child] | None = None
-        #: The stopped children with the memory that each holds, the one used last at the end.
+        #: The idle children with the memory that each holds, the one used last at the end.
         self._idle: dict[tuple[str, ...], tuple[Child, int]] = {}
 
     def activate(self, solver: Call) -> Child:
@@ -29,11 +25,11 @@ class ChildPool:
             return self._active[1]
         waiting = self._idle.pop(names, None)
         self._stop_active()
-        if waiting and waiting[0].status() == psutil.STATUS_ZOMBIE:
+        if waiting and waiting[0].has_message(0):  # It has died, and closed its connection.
             waiting[0].close()
             waiting = None
         child = waiting[0] if waiting else self._fork()
-        child.signal(signal.SIGCONT)
+        child.wake()
         self._active = names, child
         return child
 
@@ -62,7 +58,7 @@ class ChildPool:
     def _stop_active(self) -> None:
         if self._active:
             names, child = self._active
-            child.signal(signal.SIGSTOP)  # A thread that it left asleep might otherwise wake.
+            child.rest()
             self._idle[names], self._active = (child, child.own_memory()), None
             self.make_room(self._context.memory_share // 2)
 

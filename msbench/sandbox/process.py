@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from time import monotonic
 from typing import IO
 
@@ -99,7 +101,9 @@ class Child:
         self.state = channels.map_state(self._state_file.fileno())
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
-        self.connection = Connection(ours.detach())
+        self._connection = Connection(ours.detach())
+        self._readable = select.poll()
+        self._readable.register(self._connection, select.POLLIN)
         files = self._state_file, self.journal, self._output
         try:
             pid = template.fork(
@@ -116,13 +120,21 @@ class Child:
         #: The memory that it started with, which it shares with the template.
         self._inherited = self.resident_memory()
         self._exit_status: int | None = None
+        self._is_stopped = False
 
     def send(self, trial: Trial, known: Known) -> None:
         self.state.phase, self.state.clock_origin = Phase.SETUP, 0
         self.state.deadline = monotonic() + HARNESS_LIMIT
         self.journal.truncate(0)
         with suppress(ConnectionError):  # The next poll finds the child dead.
-            self.connection.send((trial, known))
+            self._connection.send((trial, known))
+
+    def has_message(self, seconds: float) -> bool:
+        """Wait this long for a message, or for the child's end of the connection to close."""
+        return bool(self._readable.poll(1000 * seconds))
+
+    def receive(self) -> object:
+        return self._connection.recv()
 
     def status(self) -> str:
         """Give psutil's word for the process's state."""
@@ -139,11 +151,15 @@ class Child:
 
     def seconds_waited(self) -> float:
         """Say how long it has waited for a core since its phase began."""
-        return interference.seconds_waited(self._process.pid) - self.state.waited
+        try:
+            schedstat = Path(f"/proc/{self._process.pid}/schedstat").read_bytes()
+        except OSError:
+            return 0.0
+        return interference.waited_in(schedstat) - self.state.waited
 
     def own_memory(self) -> int:
-        """Estimate the memory that closing this child would free."""
-        return max(0, self.resident_memory() - self._inherited)
+        """Estimate the memory that closing this child would free, between two trials."""
+        return max(0, self.state.resident - self._inherited)
 
     def output_size(self) -> int:
         return os.fstat(self._output.fileno()).st_size
@@ -152,17 +168,21 @@ class Child:
         """Give the end of what was printed since the last call."""
         return _take_text(self._output)
 
-    def signal(self, number: int) -> None:
-        """Send a signal to the child and to its process group."""
-        if self._exit_status is None:  # After that, its id may be another process's.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, number)
+    def rest(self) -> None:
+        """Stop the child between trials if it has other threads, which might wake meanwhile."""
+        self._is_stopped = self.state.threads != 1
+        if self._is_stopped:
+            self._signal(signal.SIGSTOP)
+
+    def wake(self) -> None:
+        if self._is_stopped:
+            self._signal(signal.SIGCONT)
 
     def kill(self) -> int:
         """End the child and all that it started, and return the child's exit status."""
         if self._exit_status is None:
             self.subprocesses.kill()
-            self.signal(signal.SIGKILL)
+            self._signal(signal.SIGKILL)
             with suppress(psutil.Error):
                 self._process.kill()  # A child that has only just started has no group yet.
             self._exit_status = self._template.exit_status(self._process.pid)
@@ -172,9 +192,13 @@ class Child:
         self.kill()
         self._close_channels()
 
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, number)
+
     def _close_channels(self) -> None:
         os.close(self._lifeline)
-        for channel in (self.connection, self._state_file, self.journal, self._output):
+        for channel in (self._connection, self._state_file, self.journal, self._output):
             channel.close()
 
 

@@ -86,9 +86,9 @@ class Supervisor:
         """Wait briefly for the running trial to end. Bad data raises an `InputError`."""
         running = self._running
         assert running is not None
-        connection, started = running.child.connection, monotonic()
+        child, started = running.child, monotonic()
         try:
-            message = connection.recv() if connection.poll(_POLL_SECONDS) else None
+            message = child.receive() if child.has_message(_POLL_SECONDS) else None
         except (EOFError, ConnectionError):
             return self._after_death(running)
         running.was_suspended |= monotonic() > started + _SUSPENSION_SECONDS

@@ -3,6 +3,7 @@
 A conversation is a generator. It yields a request and is sent the reply, or yields None to wait.
 """
 
+from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ from msbench.schedule.updates import Finished, Update
 from msbench.schedule.work_queue import WorkQueue
 
 _MAX_BATCH = 1000
+#: A slot is offered this many only if each takes a millisecond or two, all costs included.
+_BATCH_OF_TRIVIAL_TRIALS, _TRIALS_IN_A_ROUND = 500, 100
 _CHUNK_BYTES = 4_000_000
 
 
@@ -67,6 +70,8 @@ class Slot:
             # After a batch that finished nothing, the trial is long, and others must stay free to
             # go elsewhere. Short ones go many at a time, since a task costs Dask milliseconds.
             offered = queue.take(self, batch_size) if batch_size else []
+            if len(offered) >= _BATCH_OF_TRIVIAL_TRIALS:
+                offered = _in_longer_turns(offered)
             self.holding += offered
             if not self.holding:
                 batch_size = 1
@@ -104,3 +109,17 @@ class Slot:
             has_file |= {file.digest: True for file in new}
         while not all(has_file[file.digest] for file in files):
             yield None
+
+
+def _in_longer_turns(trials: list[Trial]) -> list[Trial]:
+    """Let each solver run several trials in a row, in rounds of a tenth of a second or so.
+
+    Changing from one solver's process to another's costs as much as a trivial trial.
+    """
+    ordered: list[Trial] = []
+    for start in range(0, len(trials), _TRIALS_IN_A_ROUND):
+        by_solver: dict[str, list[Trial]] = defaultdict(list)
+        for trial in trials[start : start + _TRIALS_IN_A_ROUND]:
+            by_solver[trial.calls.solver.name].append(trial)
+        ordered += [trial for own in by_solver.values() for trial in own]
+    return ordered

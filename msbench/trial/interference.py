@@ -4,7 +4,6 @@ That is time spent suspended, waiting for a core, or stolen by a virtual machine
 which the solver sleeps, or waits for its own threads, is its own.
 """
 
-import os
 import resource
 import signal
 import threading
@@ -12,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 from typing import NamedTuple
+
+from msbench.trial import counters
 
 #: A run is disturbed if the machine took more than this share of its time, plus these seconds.
 _SHARE, _SECONDS = 0.1, 0.002
@@ -24,9 +25,14 @@ def is_disturbing(taken: float, time: float) -> bool:
     return taken > _SHARE * time + _SECONDS
 
 
-def seconds_waited(process: int | str = "thread-self") -> float:
-    """Read how long a process's main thread, or this thread, has waited for a core on Linux."""
-    fields = _read(f"/proc/{process}/schedstat").split()
+def seconds_waited() -> float:
+    """Read how long this thread has waited for a core."""
+    return waited_in(counters.read("/proc/thread-self/schedstat"))
+
+
+def waited_in(schedstat: bytes) -> float:
+    """Take the seconds of waiting from one of Linux's files `schedstat`. Elsewhere they are 0."""
+    fields = schedstat.split()
     return int(fields[1]) / 1e9 if fields else 0.0
 
 
@@ -99,18 +105,6 @@ def _voluntary_switches() -> int:
 
 
 def _read_ticks() -> _Ticks:
-    fields = _read("/proc/stat").split()[1:9]
+    fields = counters.read("/proc/stat").split(maxsplit=9)[1:9]
     user, nice, system, _, _, irq, softirq, stolen = map(int, fields or [b"0"] * 8)
     return _Ticks(monotonic(), user + nice + system + irq + softirq, stolen)
-
-
-def _read(path: str) -> bytes:
-    """Read the start of one of Linux's files of counters, or give nothing if there is none."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY)
-    except OSError:
-        return b""
-    try:
-        return os.read(descriptor, 256)
-    finally:
-        os.close(descriptor)

@@ -1,25 +1,29 @@
 """The peak memory that a run adds to its process."""
 
 import ctypes
-import sys
-from pathlib import Path
+import mmap
+
+import psutil
+
+from msbench.trial import counters
 
 #: Imports and compilation may take this much during a warm-up, beyond `stop.memory`.
 FIRST_CALL = 500_000_000
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", int)  # Only glibc has it.
 
 
+def resident() -> int:
+    """Give the bytes that this process has in memory."""
+    if pages := counters.read("/proc/self/statm").split():
+        return int(pages[1]) * mmap.PAGESIZE
+    return psutil.Process().memory_info().rss
+
+
 def restart_peak() -> int | None:
     """Reset the process's high-water mark and return it, or None anywhere but on Linux."""
-    if sys.platform != "linux":
-        return None
     # Freed memory that the allocator kept would be reused unseen, and spare a run its page faults.
     _trim(0)
-    try:
-        Path("/proc/self/clear_refs").write_bytes(b"5")
-    except OSError:
-        return None
-    return _high_water()
+    return resident() if counters.write("/proc/self/clear_refs", b"5") else None
 
 
 def peak_since(baseline: int | None) -> int | None:
@@ -32,5 +36,5 @@ def exceeded(limit: int) -> str:
 
 
 def _high_water() -> int:
-    with open("/proc/self/status", "rb", buffering=0) as status:
-        return 1024 * int(status.read().partition(b"VmHWM:")[2].split(maxsplit=1)[0])
+    status = counters.read("/proc/self/status")
+    return 1024 * int(status.partition(b"VmHWM:")[2].split(maxsplit=1)[0])

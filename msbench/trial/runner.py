@@ -96,7 +96,9 @@ class Runner:
         elif trial.protocol.gap is not None:
             problem = trial.calls.problem.name
             raise Unsupported(f"stop.gap needs a convex problem, which {problem} is not")
-        if not built.is_announced or len(built.bounds) > bounds_before:
+        # A bound that came from elsewhere shows that the instance is known already.
+        is_news = not built.is_announced and not known.bounds
+        if is_news or len(built.bounds) > bounds_before:
             settings.restore()  # A reference solver may have changed them.
             self._monitor.instance_built(built.bounds)
             built.is_announced = True

@@ -1,0 +1,26 @@
+"""Read Linux's files of counters about this process, which every trial does several times."""
+
+import os
+import threading
+from functools import cache
+
+
+def read(path: str) -> bytes:
+    """Read a file such as /proc/self/statm, or give nothing on a system that lacks it."""
+    descriptor = _opened(path, os.O_RDONLY, threading.get_native_id())
+    return b"" if descriptor is None else os.pread(descriptor, 16_384, 0)
+
+
+def write(path: str, text: bytes) -> bool:
+    """Write to such a file, and say whether that was possible."""
+    descriptor = _opened(path, os.O_WRONLY, threading.get_native_id())
+    return descriptor is not None and os.write(descriptor, text) > 0
+
+
+@cache
+def _opened(path: str, flags: int, thread: int) -> int | None:
+    """Open a file once for each thread, since `self` in its path stands for whoever opens it."""
+    try:
+        return os.open(path, flags)
+    except OSError:
+        return None
