@@ -17,23 +17,23 @@ _WORTH_KEEPING_SECONDS = 0.1
 _MOST_KEPT = 4
 
 
-def fetch(folder: str | None, key: Any, make: Callable[[], T], wait: bool) -> T:
+def fetch(folder: str | None, key: Any, make: Callable[[], T], is_seeded: bool) -> T:
     """Load the data set with this key from the folder, or else call `make` for it.
 
-    With `wait`, a process that finds another making it waits, instead of making it too.
+    A data set without a seed is needed by many processes, so one makes it while the others wait.
+    One with a seed is only kept if it was slow to make.
     """
     if folder is None:
         return make()
     path = Path(folder, f"{digest(repr(key))}.data")
-    with FileLock(path.with_suffix(".lock")) if wait else nullcontext():
+    with nullcontext() if is_seeded else FileLock(path.with_suffix(".lock")):
         with suppress(FileNotFoundError), path.open("rb") as file:
             return pickle.load(file)  # The folder is private to this sweep.
         started = monotonic()
         value = make()
-        if monotonic() - started > _WORTH_KEEPING_SECONDS:
-            with suppress(
-                Exception
-            ):  # Unpicklable, or a full disk: the next process makes its own.
+        if not is_seeded or monotonic() - started > _WORTH_KEEPING_SECONDS:
+            # If it cannot be pickled, or the disk is full, the next process makes its own.
+            with suppress(Exception):
                 _keep(path, value)
         return value
 

@@ -93,13 +93,12 @@ class Instances:
         key = call.id, seed if call.takes_rng else None
         if not self._is_kept(self._data, key, seed):
             self._data.clear()
-            is_file = bool(call.files)
             result = data_cache.fetch(
-                self._cache_folder, key, lambda: self._call(call, seed), wait=is_file
+                self._cache_folder, key, lambda: self._call(call, seed), is_seeded=call.takes_rng
             )
             if result.drawn_with not in (None, seed):
                 result = self._call(call, seed)
-            if is_file and isinstance(result.value, Describable):
+            if call.files and isinstance(result.value, Describable):
                 self._description = f"{_source_of(call)}: {result.value.describe()}"
             self._data[key] = result
         return self._data[key]
