@@ -3,24 +3,24 @@
 import math
 from collections.abc import Callable
 from contextlib import closing
+from sqlite3 import Connection
 from time import time
 
 from msbench.analysis import claims, rates
 from msbench.analysis.lookup import Rankings
 from msbench.config.settings import Local
 from msbench.errors import InputError
-from msbench.identity.machine import cores
+from msbench.identity.resources import cores
 from msbench.model.columns import SCORE_COLUMNS
 from msbench.model.trial import Trial
 from msbench.plan.grid import Plan
-from msbench.schedule.updates import Update
+from msbench.schedule.updates import Finished, Update
 from msbench.store import database, reuse
+from msbench.store.backlog import Backlog
+from msbench.store.recorder import Recorder
 from msbench.store.results import Results
 from msbench.store.sweeps import Progress, sole_driver
 from msbench.store.writer import Writer
-
-#: With nothing new to store, the sweep's state is still written this often, for `msbench status`.
-_HEARTBEAT_SECONDS = 30
 
 
 def notices(plan: Plan) -> list[str]:
@@ -35,26 +35,44 @@ def notices(plan: Plan) -> list[str]:
 
 def execute(plan: Plan, show: Callable[[Progress], None], warn: Callable[[str], None]) -> Results:
     """Run the trials that the store lacks, write each as it finishes, and check the claims."""
-    experiment, trials = plan.experiment, plan.trials()
+    experiment = plan.experiment
     out = experiment.out.absolute()
     with sole_driver(out), database.writing(out) as connection:
-        stored = {} if experiment.rerun else reuse.find_stored(connection, trials)
-        missing = [trial for index, trial in enumerate(trials) if index not in stored]
-        progress = Progress(to_run=len(missing), stored=len(stored))
+        backlog = Backlog(out)
+        stored, recovered, missing = _sort_out(plan, connection, backlog)
+        progress = Progress(to_run=len(missing), stored=len(stored) + len(recovered))
         writer = Writer(connection, plan.registry, Rankings(plan.registry).get)
-        writer.begin([(trials[index], number) for index, number in stored.items()], progress)
+        recorder = Recorder(writer, backlog, progress, warn)
+        recorder.begin(stored, recovered)
         show(progress)
         if missing:
-            _run(plan, missing, writer, progress, show, warn)
+            _run(plan, missing, recorder, progress, show, warn)
 
         results = Results(out, tuple(sorted(writer.numbers)), writer.sweep, plan.registry)
         _check_ranked_columns(plan, results)
         if experiment.study:
             study = plan.registry.get("study", experiment.study)
-            writer.add_study(claims.evaluate(study.name, study.function, results))
+            recorder.add_study(claims.evaluate(study.name, study.function, results))
         if experiment.rates:
-            writer.add_study(rates.as_study(results, experiment.rates))
+            recorder.add_study(rates.as_study(results, experiment.rates))
     return results
+
+
+def _sort_out(
+    plan: Plan, connection: Connection, backlog: Backlog
+) -> tuple[list[tuple[Trial, int]], list[Finished], list[Trial]]:
+    """Split the trials into those with a stored row, those in the backlog, and those to run."""
+    trials = plan.trials()
+    in_backlog = {item.trial: item for item in backlog.claim(trials)}
+    if plan.experiment.rerun:
+        return [], [], trials
+    rows = reuse.find_stored(connection, trials)
+    others = [trial for index, trial in enumerate(trials) if index not in rows]
+    return (
+        [(trials[index], number) for index, number in rows.items()],
+        [in_backlog[trial] for trial in others if trial in in_backlog],
+        [trial for trial in others if trial not in in_backlog],
+    )
 
 
 def _check_ranked_columns(plan: Plan, results: Results) -> None:
@@ -74,26 +92,24 @@ def _check_ranked_columns(plan: Plan, results: Results) -> None:
 def _run(
     plan: Plan,
     trials: list[Trial],
-    writer: Writer,
+    recorder: Recorder,
     progress: Progress,
     show: Callable[[Progress], None],
     warn: Callable[[str], None],
 ) -> None:
     from msbench.schedule.start import run_trials  # A sweep that is stored need not import this.
 
-    last_written = time()
     with closing(run_trials(plan, trials)) as updates:
         for update in updates:
-            has_changed = (update.slots, update.waiting) != (progress.slots, progress.waiting)
             _advance(progress, update)
-            if update.finished or has_changed or time() > last_written + _HEARTBEAT_SECONDS:
-                writer.add(update.finished, progress)
-                last_written = time()
-            for notice in update.notices:
-                warn(notice)
-            show(progress)
+            recorder.add(update.finished)
+            if not update.is_stopping:
+                for notice in update.notices:
+                    warn(notice)
+                show(progress)
             if update.error:
                 raise update.error
+    recorder.finish()
 
 
 def _advance(progress: Progress, update: Update) -> None:

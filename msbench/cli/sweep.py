@@ -1,6 +1,7 @@
 """`msbench run`."""
 
 import signal
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from msbench.config.interpolation import escaped
 from msbench.model.call import Call
 from msbench.plan.grid import Grid, Plan, make_plan
 from msbench.reporting.page import Report
+from msbench.schedule.signals import ending_signals
 from msbench.store.results import Results
 
 
@@ -32,13 +34,15 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
         print(f"# {numbers.count(len(plan.trials()), 'trial').replace(',', '')}")
         return 0
     out = plan.experiment.out
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that jobs are cancelled too.
+    for number in ending_signals():
+        signal.signal(number, signal.default_int_handler)
     try:
         with Display() as display:
             results = driver.execute(plan, display, display.notice)
     except KeyboardInterrupt:
         message = f"Interrupted. Finished trials are in {out}; the same command resumes."
-        terminal.say(message, stderr=True)
+        with suppress(OSError):  # After a hang-up, the terminal is gone.
+            terminal.say(message, stderr=True)
         return 130
     return _conclude(plan, results)
 

@@ -110,6 +110,7 @@ class Queue:
     setup: list[str]
     directives: list[Line]
     host: Word | None = None
+    interface: Word | None = None
     python: Annotated[str, BeforeValidator(_from_home)] | None = None
     shared: Folder | None = None
     options: dict[str, Any] = field(default_factory=dict)

@@ -14,14 +14,6 @@ def this_machine() -> Machine:
     return Machine(cpu=_cpu_model(), host=platform.node())
 
 
-@cache
-def cores() -> int:
-    """Count the physical cores within this process's affinity and its container's quota."""
-    from joblib import cpu_count
-
-    return cpu_count(only_physical_cores=True)
-
-
 def current_commit() -> str | None:
     """The commit of the working folder's repository, with `-dirty` if tracked files differ."""
     return _output("git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*")

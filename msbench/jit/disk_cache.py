@@ -7,14 +7,15 @@ edit to a callee in another file. The locator here stamps it with every local so
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-import platformdirs
-
 from msbench.identity import code, snapshot, sources
+from msbench.identity.cache_folder import cache_folder, is_writable
 from msbench.identity.hashing import digest, file_digest
+from msbench.jit import pruning
 
 _NUMBA_LOCATORS = (
     "UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLocator,"
@@ -35,6 +36,14 @@ def _own_digest() -> str:
     return digest(*map(file_digest, sorted(Path(__file__).parent.glob("*.py"))))
 
 
+@cache
+def _root(chosen: str | None) -> Path:
+    """Give the folder for all kernels, under the one that the user has chosen if that will do."""
+    if chosen and is_writable(Path(chosen, "kernels")):
+        return Path(chosen, "kernels")
+    return cache_folder() / "kernels"
+
+
 class Locator:
     """A numba cache locator for all code but that of installed libraries."""
 
@@ -43,6 +52,7 @@ class Locator:
         self._line = function.__code__.co_firstlineno
         closure = code.module_closure(function.__module__)
         self._stamp = digest(function.__module__, code.source_digest(closure), _own_digest())
+        self._folder = _root(os.environ.get("NUMBA_CACHE_DIR")) / self._stamp
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> Self | None:
@@ -55,11 +65,16 @@ class Locator:
         return locator
 
     def get_cache_path(self) -> str:
-        root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("msbench")
-        return str(Path(root, "kernels", self._stamp))
+        return str(self._folder)
 
     def ensure_cache_path(self) -> None:
-        os.makedirs(self.get_cache_path(), exist_ok=True)
+        """Create the folder, which is the time to prune the others, or else mark it as used."""
+        if self._folder.is_dir():
+            with suppress(OSError):
+                os.utime(self._folder)
+        else:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            pruning.prune(self._folder.parent)
 
     def get_source_stamp(self) -> str:
         return self._stamp

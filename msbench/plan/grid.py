@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from msbench.config import wall_time
 from msbench.config.experiment import Experiment, Layer
-from msbench.config.settings import Rank, Stop
+from msbench.config.settings import Queue, Rank, Stop
 from msbench.errors import InputError
 from msbench.model.call import Call
 from msbench.model.configuration import Configuration
@@ -103,6 +104,8 @@ def make_plan(experiment: Experiment) -> Plan:
     selector.check_all_taken()
     check_size(sum(grid.size for grid in grids))
     _check_columns(grids, experiment, registry)
+    if isinstance(experiment.cluster, Queue):
+        _check_wall_time(grids, experiment.cluster)
     return Plan(experiment, registry, grids, [*registry.failures, *dict.fromkeys(selector.notices)])
 
 
@@ -117,6 +120,16 @@ def _grid(part: Part) -> Grid:
         raise InputError(f"{'solver' if data else 'data'} has no values.")
     observer = observers[0] if observers else None
     return Grid(problems, data, solvers, part.seeds(), part.stops(), part.rank(), observer)
+
+
+def _check_wall_time(grids: list[Grid], queue: Queue) -> None:
+    longest = max(stop.time for grid in grids for stop in grid.stops)
+    seconds = wall_time.seconds(queue.walltime, queue.system)
+    if math.isfinite(seconds) and longest >= seconds:
+        raise InputError(
+            f"stop.time={longest:g} does not fit a job: cluster.walltime={queue.walltime} is "
+            f"{seconds:g} s under {queue.system}. Raise the wall time, or lower stop.time."
+        )
 
 
 def _check_columns(grids: list[Grid], experiment: Experiment, registry: Registry) -> None:

@@ -11,11 +11,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
-
 from msbench.analysis import numbers
 from msbench.analysis.overview import Overview
 from msbench.errors import InputError
+from msbench.identity.cache_folder import cache_folder
 from msbench.identity.hashing import digest, file_digest
 from msbench.model.record import TrialRecord
 from msbench.model.status import Status
@@ -175,7 +174,7 @@ class Report:
 
 def _scripts() -> str:
     """Give Vega's libraries as one script. Bundling takes over a second, so the result is kept."""
-    path = Path(platformdirs.user_cache_dir("msbench"), f"vega-{version('vl-convert-python')}.js")
+    path = cache_folder() / f"vega-{version('vl-convert-python')}.js"
     if os.access(path, os.R_OK):
         return path.read_text(encoding="utf-8")
     import vl_convert

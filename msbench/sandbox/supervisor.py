@@ -141,13 +141,16 @@ class Supervisor:
         self._children.make_room(held)
         if in_subprocesses and phase == Phase.SOLVE:
             running.peak_with_subprocesses = max(running.peak_with_subprocesses, added)
-        used, limit = held, self._context.memory_share
-        if budget.memory and phase == Phase.SOLVE:
-            used, limit = added, budget.memory
-        elif budget.memory and phase in (Phase.DECOY, Phase.WARM_UP):
-            used, limit = added, budget.memory + memory.FIRST_CALL
+        share = self._context.memory_share
+        if budget.memory and phase in (Phase.SOLVE, Phase.DECOY, Phase.WARM_UP):
+            allowance = 0 if phase == Phase.SOLVE else memory.FIRST_CALL
+            used, limit = added, budget.memory + allowance
+            cause = memory.exceeded(budget.memory)
+        else:
+            used, limit = held, max(share, budget.memory or 0)
+            source = "a worker's share" if limit == share else "stop.memory"
+            cause = f"{memory.exceeded(limit)} ({source})"
         if used > limit:
-            cause = memory.exceeded(budget.memory or limit)
             return self._after_loss(
                 running, Measurement(Status.OUT_OF_MEMORY, cause, peak_memory=used)
             )

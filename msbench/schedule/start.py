@@ -1,7 +1,7 @@
 """Run trials on whichever kind of cluster was chosen."""
 
 from collections.abc import Callable, Generator
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 
 from msbench.config.settings import Inline, Local, Queue, Remote
@@ -11,16 +11,33 @@ from msbench.model.call import Address
 from msbench.model.trial import Trial
 from msbench.plan.grid import Plan
 from msbench.sandbox.context import Context
+from msbench.schedule import signals
 from msbench.schedule.repeats import Repeats, interleaved
 from msbench.schedule.updates import Update
 from msbench.schedule.work_queue import WorkQueue, by_instance
+
+#: After a signal, the workers have this long to report the trials that they had finished.
+_LAST_REPORTS_SECONDS = 1.0
 
 
 def run_trials(plan: Plan, trials: list[Trial]) -> Generator[Update, None, None]:
     """Run the trials, and yield each as it finishes.
 
-    Those with the same number of threads run together.
+    A signal takes effect once the caller has had all that were finished, and the cluster is closed.
     """
+    is_inline = isinstance(plan.experiment.cluster, Inline)  # Then it must interrupt the solver.
+    with (
+        nullcontext(signals.StopRequest()) if is_inline else signals.deferred() as stop,
+        closing(_by_threads(plan, trials)) as updates,
+    ):
+        for update in updates:
+            yield replace(update, is_stopping=stop.is_made)
+            if stop.age > _LAST_REPORTS_SECONDS:
+                return
+
+
+def _by_threads(plan: Plan, trials: list[Trial]) -> Generator[Update, None, None]:
+    """Run the trials that have the same number of threads together."""
     for threads in sorted({trial.protocol.threads for trial in trials}):
         own = [trial for trial in trials if trial.protocol.threads == threads]
         repeats, left = Repeats(), len(own)

@@ -26,5 +26,7 @@ class Update:
     slots: int = 1
     waiting: str = ""
     notices: list[str] = field(default_factory=list)
+    #: Whether a signal has come. If it was a hang-up, there is no terminal to write to.
+    is_stopping: bool = False
     #: The bad input that a trial met. It ends the sweep, once the finished trials are stored.
     error: InputError | None = None

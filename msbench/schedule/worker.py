@@ -14,13 +14,12 @@ from time import monotonic, sleep
 from typing import Any
 
 from distributed import get_worker
-from distributed.system import MEMORY_LIMIT
 from distributed.worker import thread_state
 
 from msbench.errors import InputError
-from msbench.identity import requirements
+from msbench.identity import requirements, resources
 from msbench.identity.hashing import file_digest
-from msbench.identity.machine import cores, this_machine
+from msbench.identity.machine import this_machine
 from msbench.model.call import File
 from msbench.model.measurement import Measurement
 from msbench.model.trial import SeededId, Trial
@@ -166,7 +165,7 @@ def _greet(required: list[str]) -> dict[str, Any]:
         "installed": requirements.installed(required),
         "cpu": this_machine().cpu,
         "host": this_machine().host,
-        "cores": cores(),
+        "cores": resources.cores(),
         "place": f"{platform.node()} {affinity}",
     }
 
@@ -176,7 +175,8 @@ def _open(key: tuple[str, str], context: Context, slots: int) -> None:
         return
     worker = get_worker()
     folder = Path(tempfile.mkdtemp(prefix="msbench-", dir=worker.local_directory))
-    share = context.memory_share or (worker.memory_manager.memory_limit or MEMORY_LIMIT) // slots
+    memory = min(worker.memory_manager.memory_limit or resources.memory(), resources.memory())
+    share = context.memory_share or memory // slots
     context = replace(context, memory_share=share, data_folder=context.data_folder or str(folder))
     _SESSIONS[key] = _Session(context, folder)
     threading.Thread(target=_close_when_over, args=(key,), daemon=True).start()

@@ -13,6 +13,12 @@ from msbench.errors import InputError
 from msbench.store import formats
 
 FILE_NAME = "results.sqlite"
+#: How long a reader waits for a writer, and how long a writer waits before it gives way.
+_READER_MILLISECONDS, _WRITER_MILLISECONDS = 60_000, 100
+
+
+class Locked(Exception):
+    """Another program is reading or writing the file. Nothing was changed."""
 
 
 @contextmanager
@@ -39,11 +45,42 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
         with _connect(path) as connection:
             if not any(_header(connection)):
                 _create(connection, formats.CURRENT)
+            _check_whole(connection, path)
             is_outdated = _format_of(connection, path) < formats.CURRENT
         if is_outdated:
             _convert(path.resolve(), path.resolve())
         with _connect(path) as connection:
             yield connection
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    """Make changes that are all stored or all undone. It raises `Locked` before the first."""
+    connection.execute(f"PRAGMA busy_timeout = {_WRITER_MILLISECONDS}")
+    try:
+        connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise Locked from None
+        raise
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {_READER_MILLISECONDS}")
+    with connection:
+        yield connection
+
+
+def _check_whole(connection: sqlite3.Connection, path: Path) -> None:
+    """Refuse a damaged file, since writing to it could destroy what can still be recovered."""
+    [finding] = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if finding != "ok":
+        raise _damaged(path, finding.splitlines()[-1])
+
+
+def _damaged(path: Path, finding: str) -> InputError:
+    return InputError(
+        f"{path} is damaged, or is not a results file ({finding}). It was left as it is. Restore "
+        "it from a backup, try the `.recover` command of `sqlite3`, or choose another folder."
+    )
 
 
 def _convert(source: Path, target: Path) -> None:
@@ -79,7 +116,7 @@ def _converted_copy(path: Path, modified: int, size: int) -> tempfile.TemporaryD
 
 def _connect(path: Path) -> closing[sqlite3.Connection]:
     # The default rollback journal, unlike WAL, is safe on network file systems.
-    return closing(sqlite3.connect(path, timeout=60))
+    return closing(sqlite3.connect(path, timeout=_READER_MILLISECONDS / 1000))
 
 
 def _create(connection: sqlite3.Connection, version: int) -> None:
@@ -112,7 +149,10 @@ def _as_input_errors(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", None)
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise _damaged(path, str(error)) from None
         message = f"cannot {verb} {path}: {error}."
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        if code == sqlite3.SQLITE_FULL:
             message += " Stored trials are safe: free some space, and run it again."
         raise InputError(message) from None

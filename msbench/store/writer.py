@@ -17,6 +17,7 @@ from msbench.model.trial import Calls, Trial
 from msbench.plugins.ranking import Ranking
 from msbench.plugins.registry import Registry
 from msbench.schedule.updates import Finished
+from msbench.store.database import transaction
 from msbench.store.packing import pack, pack_trace
 from msbench.store.parts import PartReader, PartWriter, to_json
 from msbench.store.reuse import key_text
@@ -32,7 +33,7 @@ class _Placed(NamedTuple):
 
 
 class Writer:
-    """Writes one sweep. Each public method is one transaction."""
+    """Writes one sweep. Each public method is one transaction, and may raise `Locked`."""
 
     def __init__(
         self,
@@ -53,7 +54,7 @@ class Writer:
         """Record the sweep, with the number of the stored row for each trial that it reuses."""
         now = datetime.now(UTC)
         row = ids.sweep_id(now), self._commit, now.isoformat(timespec="seconds"), progress.dumps()
-        with self._connection as connection:
+        with transaction(self._connection) as connection:
             added = connection.execute("INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?)", row)
             self.sweep = added.lastrowid or 0
             self._list_in_sweep(reused)
@@ -61,7 +62,7 @@ class Writer:
     def add(self, finished: Iterable[Finished], progress: Progress) -> None:
         """Store trials that have just finished, and how far the sweep has got."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        with self._connection as connection:
+        with transaction(self._connection) as connection:
             update = "UPDATE sweeps SET progress = ? WHERE number = ?"
             connection.execute(update, (progress.dumps(), self.sweep))
             self._list_in_sweep([(item.trial, self._insert(item, now)) for item in finished])
@@ -69,7 +70,7 @@ class Writer:
     def add_study(self, study: StudyRecord) -> None:
         """Store what a study found on this sweep's trials."""
         trials = json.dumps(sorted(self.numbers))
-        with self._connection as connection:
+        with transaction(self._connection) as connection:
             row = study.name, to_json(study.claims), to_json(study.plots), trials
             connection.execute("INSERT OR REPLACE INTO studies VALUES (?, ?, ?, ?)", row)
 

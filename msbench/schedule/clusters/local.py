@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from distributed.system import MEMORY_LIMIT
-
 from msbench.config.settings import Local
 from msbench.errors import InputError
-from msbench.identity.machine import cores
+from msbench.identity.resources import cores, memory
 from msbench.sandbox.context import Context
 from msbench.schedule.clusters.scheduler import start_scheduler
 from msbench.schedule.dispatch import OpenCluster
@@ -29,7 +27,7 @@ def open_local(settings: Local, context: Context, trials: int) -> Iterator[OpenC
         context = replace(
             context,
             import_path=sys.path,
-            memory_share=MEMORY_LIMIT // workers,
+            memory_share=memory() // workers,
             data_folder=scratch,
             is_oversubscribed=workers * context.threads > cores(),
         )
