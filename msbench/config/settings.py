@@ -88,6 +88,7 @@ class Remote:
     tls_cert: ExistingFile | None = None
     tls_key: ExistingFile | None = None
     client: Any = None
+    oversubscribe: bool = False
 
 
 #: What can stand in a job script's header without becoming a command or a second directive.
@@ -113,6 +114,7 @@ class Queue:
     interface: Word | None = None
     python: Annotated[str, BeforeValidator(_from_home)] | None = None
     shared: Folder | None = None
+    oversubscribe: bool = False
     options: dict[str, Any] = field(default_factory=dict)
 
 

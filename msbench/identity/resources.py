@@ -2,6 +2,7 @@
 
 import math
 import os
+import resource
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import psutil
 
 _ROOT = Path("/")
+_MANY_FILES = 65_536
 
 
 @cache
@@ -23,6 +25,14 @@ def cores() -> int:
 def memory() -> int:
     """Give the bytes of memory that this machine has, or that this process's cgroups allow."""
     return int(min(psutil.virtual_memory().total, cgroup_memory()))
+
+
+def allow_many_open_files() -> None:
+    """Lift the soft limit, which is often 1,024. Each worker and each child takes several files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MANY_FILES if hard == resource.RLIM_INFINITY else min(hard, _MANY_FILES)
+    with suppress(ValueError, OSError):  # macOS has a lower limit of its own.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def physical_cores(cpus: set[int], root: Path = _ROOT) -> int:

@@ -70,6 +70,8 @@ class Measurement:
     references_tried: int = 0
     #: Whether the instance was drawn from the global generators, and so depends on the seed.
     drew_from_globals: bool = False
+    #: Whether the trial ended while its instance was made, as any other solver's would.
+    lacks_instance: bool = False
     #: What the data file held, if this trial was the one that read it.
     data_description: str = ""
     traceback: str = ""

@@ -44,6 +44,8 @@ class SharedState(ctypes.Structure):
         ("threads", ctypes.c_int64),
         # How long it had waited for a core when the phase began.
         ("waited", ctypes.c_double),
+        # The seconds for each piece of work that is not on the solver's clock.
+        ("harness_limit", ctypes.c_double),
         # When the child is overdue.
         ("deadline", ctypes.c_double),
         # When the solver's clock read zero, or 0 while that clock is stopped.

@@ -21,7 +21,7 @@ from msbench.sandbox.channels import Descriptors, InstanceBuilt, TrialEnded
 from msbench.sandbox.context import Context
 from msbench.trial import memory, subprocesses
 from msbench.trial.interference import seconds_waited
-from msbench.trial.monitor import HARNESS_LIMIT, Bounds, Monitor, Phase
+from msbench.trial.monitor import COMPILATION_LIMIT, Bounds, Monitor, Phase
 from msbench.trial.runner import Runner
 
 #: A solver that overruns its time gets this many seconds to reach its next `yield`.
@@ -58,13 +58,13 @@ def main(context: Context, descriptors: Descriptors) -> None:
 
 
 class _ReportingMonitor(Monitor, event.Listener):
-    """Passes a trial's news to the supervisor."""
+    """Passes a trial's events to the supervisor."""
 
     def __init__(self, descriptors: Descriptors, connection: Connection, threads: int) -> None:
         super().__init__()
         self._state, self._journal = channels.map_state(descriptors.state), descriptors.journal
         self._connection, self._threads = connection, threads
-        # With more, the scorer's BLAS has threads of its own.
+        # With more than one thread, the scorer's BLAS starts threads of its own.
         self.has_only_the_solvers_threads = threads == 1
         self._thread_pools: list = []
         event.register("numba:compile", self)
@@ -91,8 +91,11 @@ class _ReportingMonitor(Monitor, event.Listener):
         self._state.deadline = origin + limit + _GRACE
 
     def clock_stops(self) -> None:
-        self._state.deadline = monotonic() + HARNESS_LIMIT
+        self._state.deadline = monotonic() + self._state.harness_limit
         self._state.clock_origin = 0
+
+    def compilation_starts(self) -> None:
+        self._state.deadline = monotonic() + COMPILATION_LIMIT
 
     def instance_built(self, bounds: Bounds) -> None:
         self._reset_thread_limits()  # A reference solver may have changed them.

@@ -8,7 +8,7 @@ from msbench.plugins.registry import Key
 
 @dataclass(frozen=True)
 class Context:
-    """It travels to each worker once."""
+    """The plugins and the settings of one sweep, which are sent to each worker once."""
 
     #: The plugins that a worker has not installed: files by their text, and others as pickles.
     files: dict[str, Closure]
@@ -21,9 +21,9 @@ class Context:
     threads: int
     #: The path of the results folder, which names the sweep's jobs in a queue.
     out: str
-    #: The worker chooses these, unless it is the driver's own machine: the import path, the memory
-    #: that one supervisor's children may hold, and a folder for data sets.
+    #: The driver's import path, if the worker is in its process.
     import_path: list[str] | None = None
+    #: The worker sets these: the memory that one slot's children may hold, and a folder for data.
     memory_share: int = 0
     data_folder: str | None = None
     #: Whether more trials run at once than there are cores, so that all of them are disturbed.

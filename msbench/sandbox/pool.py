@@ -1,5 +1,7 @@
 """Keep one warm child for each solver, so that no solver can change another's process."""
 
+import threading
+
 from msbench.model.call import Call
 from msbench.sandbox.context import Context
 from msbench.sandbox.process import Child, Template, TemplateLost
@@ -8,12 +10,33 @@ from msbench.sandbox.process import Child, Template, TemplateLost
 _MOST_CHILDREN = 32
 
 
+class SharedTemplate:
+    """The template of a worker's supervisors. It starts when it is first needed."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._lock = context, threading.Lock()
+        self._template: Template | None = None
+
+    def new_child(self) -> Child:
+        with self._lock:
+            if self._template:
+                try:
+                    return Child(self._template)
+                except TemplateLost:  # It may have been killed from outside.
+                    self._template.close()
+            self._template = Template(self._context)
+            return Child(self._template)
+
+    def close(self) -> None:
+        if self._template:
+            self._template.close()
+
+
 class ChildPool:
     """The children of one supervisor. One is active, and the others are idle."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._template = Template(context)
+    def __init__(self, context: Context, template: SharedTemplate) -> None:
+        self._context, self._template = context, template
         self._active: tuple[tuple[str, ...], Child] | None = None
         #: The idle children with the memory that each holds, the one used last at the end.
         self._idle: dict[tuple[str, ...], tuple[Child, int]] = {}
@@ -28,7 +51,7 @@ class ChildPool:
         if waiting and waiting[0].has_message(0):  # It has died, and closed its connection.
             waiting[0].close()
             waiting = None
-        child = waiting[0] if waiting else self._fork()
+        child = waiting[0] if waiting else self._template.new_child()
         child.wake()
         self._active = names, child
         return child
@@ -53,7 +76,6 @@ class ChildPool:
         self.discard_active()
         for child, _ in self._idle.values():
             child.close()
-        self._template.close()
 
     def _stop_active(self) -> None:
         if self._active:
@@ -61,11 +83,3 @@ class ChildPool:
             child.rest()
             self._idle[names], self._active = (child, child.own_memory()), None
             self.make_room(self._context.memory_share // 2)
-
-    def _fork(self) -> Child:
-        try:
-            return Child(self._template)
-        except TemplateLost:  # It may have been killed from outside, so it gets one more try.
-            self._template.close()
-            self._template = Template(self._context)
-            return Child(self._template)

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -22,7 +23,7 @@ from msbench.sandbox import channels
 from msbench.sandbox.channels import Descriptors
 from msbench.sandbox.context import Context
 from msbench.trial import interference
-from msbench.trial.monitor import HARNESS_LIMIT, Phase
+from msbench.trial.monitor import Phase, harness_limit
 from msbench.trial.runner import Known
 from msbench.trial.subprocesses import Subprocesses
 
@@ -39,10 +40,10 @@ class TemplateLost(RuntimeError):
 
 
 class Template:
-    """The process that forks a supervisor's children."""
+    """The process that forks the children. Several threads may use it."""
 
     def __init__(self, context: Context) -> None:
-        self._output = _scratch_file()
+        self._output, self._lock = _scratch_file(), threading.Lock()
         self._socket, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         shared = [theirs.fileno(), lifeline]
@@ -65,9 +66,10 @@ class Template:
     def fork(self, descriptors: Descriptors) -> int:
         """Start a child with these ends of its channels, and return its process id."""
         try:
-            self._connection.send(None)
-            socket.send_fds(self._socket, [b"."], descriptors)
-            reply = self._connection.recv()
+            with self._lock:
+                self._connection.send(None)
+                socket.send_fds(self._socket, [b"."], descriptors)
+                reply = self._connection.recv()
         except (EOFError, ConnectionError):
             printed = _take_text(self._output).decode(errors="replace")
             raise TemplateLost(f"the process for solvers did not start: {printed}") from None
@@ -78,8 +80,9 @@ class Template:
     def exit_status(self, pid: int) -> int:
         """Wait for a child to end. If the template was killed, the child counts as killed too."""
         try:
-            self._connection.send(pid)
-            return self._connection.recv()
+            with self._lock:
+                self._connection.send(pid)
+                return self._connection.recv()
         except (EOFError, OSError):
             return -signal.SIGKILL
 
@@ -87,8 +90,9 @@ class Template:
         self._process.kill()
         self._process.wait()
         os.close(self._lifeline)
-        for channel in (self._connection, self._socket, self._output):
-            channel.close()
+        with self._lock:
+            for channel in (self._connection, self._socket, self._output):
+                channel.close()
 
 
 class Child:
@@ -124,7 +128,8 @@ class Child:
 
     def send(self, trial: Trial, known: Known) -> None:
         self.state.phase, self.state.clock_origin = Phase.SETUP, 0
-        self.state.deadline = monotonic() + HARNESS_LIMIT
+        self.state.harness_limit = harness_limit(trial.budget)
+        self.state.deadline = monotonic() + self.state.harness_limit
         self.journal.truncate(0)
         with suppress(ConnectionError):  # The next poll finds the child dead.
             self._connection.send((trial, known))

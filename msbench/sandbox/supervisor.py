@@ -15,7 +15,7 @@ from msbench.model.trial import SeededId, Trial
 from msbench.sandbox import channels
 from msbench.sandbox.channels import InstanceBuilt, TrialEnded
 from msbench.sandbox.context import Context
-from msbench.sandbox.pool import ChildPool
+from msbench.sandbox.pool import ChildPool, SharedTemplate
 from msbench.sandbox.process import OUTPUT_KEPT, Child
 from msbench.trial import memory
 from msbench.trial.attempts import Attempts
@@ -23,13 +23,15 @@ from msbench.trial.interference import is_disturbing
 from msbench.trial.monitor import Bounds, Phase
 from msbench.trial.runner import Known
 
-_POLL_SECONDS = 0.05
-#: A poll that takes this long shows that the whole job, or the machine, was suspended.
+#: How often a trial's limits are checked. Where slots outnumber the cores, it is the second.
+_POLL_SECONDS, _OVERSUBSCRIBED_POLL_SECONDS = 0.05, 0.5
+#: A poll that is this late shows that the whole job, or the machine, was suspended.
 _SUSPENSION_SECONDS = 1.0
 #: Output beyond this many bytes is dropped while the trial runs, all but its end.
 _MOST_OUTPUT = 100_000_000
 _DURING = {
-    Phase.SETUP: " while the instance was made",
+    Phase.SETUP: " while its plugins were loaded",
+    Phase.INSTANCE: " while the instance was made",
     Phase.WARM_UP: " during the warm-up",
     Phase.SOLVE: "",
 }
@@ -59,13 +61,16 @@ class _Running:
 class Supervisor:
     """Enforces a trial's limits from outside, where even a compiled loop cannot escape them."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, template: SharedTemplate) -> None:
         self._context = context
-        self._children = ChildPool(context)
+        self._children = ChildPool(context, template)
+        is_crowded = context.is_oversubscribed
+        self._poll_seconds = _OVERSUBSCRIBED_POLL_SECONDS if is_crowded else _POLL_SECONDS
         self._running: _Running | None = None
         self._crashed_references: dict[SeededId, frozenset[int]] = defaultdict(frozenset)
-        #: The instances that were built since this was last emptied, with their bounds.
-        self.built: dict[SeededId, Bounds] = {}
+        #: The bounds of the instance that was built last, and those that are still to be taken.
+        self._last_built: dict[SeededId, Bounds] = {}
+        self._newly_built: dict[SeededId, Bounds] = {}
 
     @property
     def is_busy(self) -> bool:
@@ -73,13 +78,20 @@ class Supervisor:
 
     @property
     def is_compiling(self) -> bool:
-        return self._running is not None and self._running.child.state.compiling > 0
+        running = self._running  # Another thread asks, while the trial may end.
+        return running is not None and running.child.state.compiling > 0
+
+    def take_built(self) -> dict[SeededId, Bounds]:
+        """Give the instances that were built since the last call, with their bounds."""
+        built, self._newly_built = self._newly_built, {}
+        return built
 
     def start(self, trial: Trial, bounds: Bounds) -> None:
         """Start a trial. `bounds` are those that other workers have found for its instance."""
         child = self._children.activate(trial.calls.solver)
         attempts = Attempts(may_repeat=not self._context.is_oversubscribed)
-        self._running = _Running(trial, self.built.get(trial.instance, bounds), child, attempts)
+        bounds = self._last_built.get(trial.instance, bounds)
+        self._running = _Running(trial, bounds, child, attempts)
         self._send(self._running)
 
     def poll(self) -> Measurement | None:
@@ -88,13 +100,14 @@ class Supervisor:
         assert running is not None
         child, started = running.child, monotonic()
         try:
-            message = child.receive() if child.has_message(_POLL_SECONDS) else None
+            message = child.receive() if child.has_message(self._poll_seconds) else None
         except (EOFError, ConnectionError):
             return self._after_death(running)
-        running.was_suspended |= monotonic() > started + _SUSPENSION_SECONDS
+        running.was_suspended |= monotonic() > started + self._poll_seconds + _SUSPENSION_SECONDS
         match message:
             case InstanceBuilt(bounds):
-                self.built[running.trial.instance] = running.bounds = bounds
+                self._newly_built[running.trial.instance] = running.bounds = bounds
+                self._last_built = {running.trial.instance: bounds}
                 return self.poll()
             case TrialEnded(measurement, is_clean):
                 return self._finish(running, measurement, keeps_child=is_clean)
@@ -102,6 +115,12 @@ class Supervisor:
                 self._running = None
                 raise message
         return self._enforce_limits(running)
+
+    def abandon(self) -> None:
+        """End the running trial, if there is one, without a measurement."""
+        if self._running:
+            self._running = None
+            self._children.discard_active()
 
     def close(self) -> None:
         self._children.close()
@@ -126,7 +145,10 @@ class Supervisor:
             return self._after_death(running)
         running.was_suspended |= status == psutil.STATUS_STOPPED
         if monotonic() > child.state.deadline:
-            cause = f"killed for passing {_LIMIT_NAMES.get(phase, 'its limit')}"
+            limit_name = _LIMIT_NAMES.get(phase, "its limit")
+            if not child.state.clock_origin:
+                limit_name = f"{child.state.harness_limit:g} s off the clock (see stop.warmup)"
+            cause = f"killed for passing {limit_name}"
             was_starved = is_disturbing(
                 child.seconds_waited(), monotonic() - child.state.clock_origin
             )
@@ -187,7 +209,11 @@ class Supervisor:
             return None
         trace, kept = channels.read(child.journal.fileno())
         measurement = kept or replace(
-            ending, message=ending.message + _DURING[phase], trace=tuple(trace), ended_at=ended_at
+            ending,
+            message=ending.message + _DURING[phase],
+            trace=tuple(trace),
+            ended_at=ended_at,
+            lacks_instance=phase == Phase.INSTANCE,
         )
         return self._finish(running, measurement, keeps_child=False)
 

@@ -1,51 +1,56 @@
-"""Feed trials to the workers of a Dask client, as they come and go."""
+"""Submit trials to Dask in batches, one for each slot, and collect the workers' reports.
+
+The scheduler chooses each batch's worker. Results come as events, so none is ever fetched.
+"""
 
 import pickle
 import uuid
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
 
-from msbench.errors import InputError
-from msbench.identity import requirements
 from msbench.model.identities import Machine
 from msbench.model.measurement import Measurement
 from msbench.model.status import Status
-from msbench.model.trial import Trial
-from msbench.sandbox.context import Context
-from msbench.schedule.conversations import Conversation, Greeting, Request, Slot, Worker
+from msbench.model.trial import SeededId, Trial
+from msbench.schedule import reports, worker
+from msbench.schedule.members import Member, Members
+from msbench.schedule.open_cluster import OpenCluster
+from msbench.schedule.remote_calls import as_task
+from msbench.schedule.reports import Offered, Report
 from msbench.schedule.updates import Finished, Update
-from msbench.schedule.work_queue import WorkQueue
+from msbench.schedule.work_queue import Lane, WorkQueue
+from msbench.trial.failed_instances import FailedInstances
 
-_CHECK_SECONDS, _SCHEDULER_TIMEOUT = 1.0, 60
+_UPDATE_SECONDS, _CHECK_SECONDS = 0.2, 1.0
+#: The trials of a batch go elsewhere after this many checks without a sign of life. Its task is
+#: kept for a while longer, so that the scheduler sees its frozen worker as busy.
+_SILENT_CHECKS, _FORGOTTEN_CHECKS = 12, 120
 #: A trial is blamed when this many workers were lost while they held it alone.
-_MAX_LOSSES = 5
-
-
-@dataclass(frozen=True)
-class OpenCluster:
-    """A Dask client, and how to use its workers."""
-
-    client: Any
-    context: Context
-    #: Called about once a second. It may replace workers, and says what an idle sweep waits for.
-    maintain: Callable[[], str]
-    #: Whether slots are counted from the workers' cores. If not, each worker is one slot.
-    rations_cores: bool = True
+_MOST_LOSSES = 5
+#: An adaptive cluster is shown no more waiting trials than this.
+_MOST_DEMAND = 1000
 
 
 @dataclass(eq=False)
-class _Exchange:
-    """A conversation with a worker, and the reply that it waits for, if any."""
+class _Batch:
+    """A task, with the trials that it has neither finished nor given back."""
 
-    worker: Worker
-    conversation: Conversation
+    trials: deque[Trial]
+    #: None once its trials have been taken back.
+    lane: Lane | None
     future: Any = None
+    member: Member | None = None
+    finished: int = 0
+    last_instance: SeededId | None = None
+    submitted: float = field(default_factory=monotonic)
+    silent_checks: int = 0
 
 
 class Dispatcher:
@@ -53,192 +58,191 @@ class Dispatcher:
 
     def __init__(self, cluster: OpenCluster, queue: WorkQueue, required: dict[str, str]) -> None:
         """`required` has the versions and the sources that a worker must share with the driver."""
-        self._cluster, self._queue = cluster, queue
-        self._sweep, self._required = uuid.uuid4().hex, required
-        self._workers: dict[str, Worker] = {}
-        self._exchanges: list[_Exchange] = []
-        self._replies: SimpleQueue[_Exchange] = SimpleQueue()
-        self._news = Update()
+        self._cluster, self._client, self._queue = cluster, cluster.client, queue
+        #: It names the topic of the reports, and the resource of the workers that were admitted.
+        self._sweep = f"msbench-{uuid.uuid4().hex}"
+        #: What other threads have left for this loop to call.
+        self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._members = Members(cluster, self._sweep, required, self._inbox.put)
+        self._batches: dict[int, _Batch] = {}
+        #: The tasks that a full worker has declined, which Dask would cancel if they were dropped.
+        self._declined: dict[int, Any] = {}
+        self._idle_lanes: list[Lane] = []
+        self._demand: list[Any] = []
+        self._failed = FailedInstances()
         self._losses: Counter[Trial] = Counter()
-        self._remote = _remote_call()
+        self._numbers, self._run_batch = count(), as_task(worker.run_batch)
+        self._update = Update()
 
     def updates(self) -> Iterator[Update]:
         """Yield what happens, until the caller has all that it needs and closes this."""
+        self._client.subscribe_topic(
+            self._sweep, lambda event: self._inbox.put(partial(self._receive, event[1]))
+        )
         next_check, waiting = 0.0, ""
         try:
             while True:
                 if monotonic() > next_check:
-                    self._check_workers()
+                    self._check()
                     waiting, next_check = self._cluster.maintain(), monotonic() + _CHECK_SECONDS
-                self._resume_waiting()
-                with suppress(Empty):
-                    self._receive(self._replies.get(timeout=_CHECK_SECONDS))
-                    while True:
-                        self._receive(self._replies.get_nowait())
-                self._resume_waiting()
-                yield self._take_news(waiting)
+                self._serve(until=monotonic() + _UPDATE_SECONDS)
+                yield self._take_update(waiting)
         finally:
-            self._end_sessions(
-                [worker.address for worker in self._workers.values() if worker.slots]
-            )
+            self._members.end_sessions()
+            with suppress(Exception):  # The scheduler may be gone.
+                self._client.unsubscribe_topic(self._sweep)
+                for future in [*self._demand, *(batch.future for batch in self._batches.values())]:
+                    future.release()
 
-    def _take_news(self, without_slots: str) -> Update:
+    def _serve(self, until: float) -> None:
+        """Keep the slots busy until that time, or until the last trial has finished."""
+        while (seconds := until - monotonic()) > 0:
+            self._fill_slots()
+            with suppress(Empty):
+                self._inbox.get(timeout=seconds)()
+                for _ in range(self._inbox.qsize()):
+                    self._inbox.get()()
+            has_trials = self._queue.waiting or any(b.trials for b in self._batches.values())
+            if self._update.error or (self._update.finished and not has_trials):
+                return
+        self._fill_slots()
+
+    def _take_update(self, without_slots: str) -> Update:
         """Make an update. `without_slots` says what the sweep waits for while it has no worker."""
-        news = self._news
-        slots = [slot for worker in self._workers.values() for slot in worker.slots]
-        waiting = "" if slots else without_slots
-        if any(slot.is_compiling for slot in slots):
-            waiting = "compiling kernels, which are then cached"
-        update = replace(
-            news,
-            finished=news.finished[:],
-            notices=news.notices[:],
-            slots=len(slots),
-            waiting=waiting,
-        )
-        news.finished.clear()
-        news.notices.clear()
+        update, self._update = self._update, Update()
+        update.slots, update.waiting = self._members.slots, ""
+        update.notices, self._members.notices = self._members.notices, []
+        if any(member.is_compiling for member in self._members.by_address.values()):
+            update.waiting = "compiling kernels, which are then cached"
+        elif not update.slots:
+            update.waiting = without_slots
         return update
 
-    def _check_workers(self) -> None:
-        """Greet the workers that have joined, and forget those that have gone."""
-        client = self._cluster.client
-        try:
-            threads = client.sync(client.scheduler.ncores, callback_timeout=_SCHEDULER_TIMEOUT)
-        except Exception as error:
-            raise InputError(
-                f"the Dask scheduler was lost ({type(error).__name__}). "
-                "Finished trials are stored, and the same command resumes."
-            ) from None
-        for address in self._workers.keys() - threads.keys():
-            self._forget(self._workers[address], lost=True)
-        for address in sorted(threads.keys() - self._workers.keys()):
-            worker = self._workers[address] = Worker(address, threads[address])
-            self._exchanges.append(_Exchange(worker, self._admit(worker)))
-        refusals = [worker.refusal for worker in self._workers.values()]
-        if refusals and all(refusals):
-            raise InputError(f"no worker can be used: {refusals[0]}.")
-
-    def _admit(self, worker: Worker) -> Conversation:
-        """Check a new worker, and open a session on it with a slot for each trial it can run."""
-        reply = yield Request("greet", (list(self._required),))
-        if difference := requirements.differences(self._required, reply["installed"]):
-            self._refuse(worker, difference)
-            return
-        greeting = worker.greeting = Greeting(
-            Machine(reply["cpu"], reply["host"]), reply["cores"], reply["place"]
-        )
-        threads = self._cluster.context.threads
-        if self._cluster.rations_cores and threads > min(worker.threads, greeting.cores):
-            self._refuse(worker, f"it has fewer cores or threads than threads={threads}")
-            return
-        while not (count := self._free_slots(worker, greeting)):
-            yield None
-        worker.slots = [Slot(worker, number) for number in range(count)]
-        yield Request("open", (self._cluster.context, count))
-        self._exchanges += [
-            _Exchange(worker, slot.feed(self._queue, self._news)) for slot in worker.slots
-        ]
-
-    def _free_slots(self, worker: Worker, greeting: Greeting) -> int:
-        """Count the trials that fit the cores which the worker's neighbours have not taken."""
-        if not self._cluster.rations_cores:
-            return 1
-        threads = self._cluster.context.threads
-        taken = threads * sum(
-            len(other.slots)
-            for other in self._workers.values()
-            if other.greeting and other.greeting.place == greeting.place
-        )
-        return max(0, min(worker.threads, greeting.cores - taken)) // threads
-
-    def _resume_waiting(self) -> None:
-        for exchange in [exchange for exchange in self._exchanges if exchange.future is None]:
-            self._advance(exchange, None)
-
-    def _advance(self, exchange: _Exchange, reply: Any) -> None:
-        exchange.future = None
-        try:
-            request = exchange.conversation.send(reply)
-        except StopIteration:
-            self._exchanges = [other for other in self._exchanges if other is not exchange]
-            return
-        if request:
-            # Pickled here, so that neither the scheduler nor Dask's graph code looks inside.
-            arguments = "serve", self._sweep, request.name, pickle.dumps(request.arguments)
-            placement = {"key": f"msbench-{uuid.uuid4().hex}", "workers": [exchange.worker.address]}
-            with suppress(Exception):  # The next check finds that the scheduler is gone.
-                exchange.future = self._cluster.client.submit(self._remote, *arguments, **placement)
-                exchange.future.add_done_callback(lambda _: self._replies.put(exchange))
-            if exchange.future is None:
-                self._forget(exchange.worker, lost=False)
-
-    def _receive(self, exchange: _Exchange) -> None:
-        if exchange not in self._exchanges:
-            return
-        try:
-            reply = pickle.loads(exchange.future.result(timeout=10))
-        except (TimeoutError, CancelledError):
-            reply = None
-        except Exception as error:
-            if exchange.future.status == "error" and type(error).__name__ != "KilledWorker":
-                self._refuse(exchange.worker, f"{type(error).__name__}: {error}")
+    def _fill_slots(self) -> None:
+        while len(self._batches) < self._members.slots and not self._update.error:
+            lane = self._idle_lanes.pop() if self._idle_lanes else Lane()
+            if not (trials := self._queue.take(lane, self._members.slots)):
+                self._idle_lanes.append(lane)
                 return
-            reply = None
-        if reply is None:  # Its session has ended. If it is still there, it is greeted again.
-            self._forget(exchange.worker, lost=False)
-        else:
-            self._advance(exchange, reply)
-
-    def _refuse(self, worker: Worker, reason: str) -> None:
-        self._release(worker)
-        worker.refusal = f"worker {worker.address} was refused, because {reason}"
-        self._news.notices.append(worker.refusal)
-
-    def _forget(self, worker: Worker, lost: bool) -> None:
-        for slot in worker.slots:
-            if lost and worker.greeting and len(slot.holding) == 1:
-                self._blame(slot, worker.greeting.machine)
-        self._release(worker)
-        self._workers.pop(worker.address, None)
-        # A session that lives on may still run a trial that has just been given back.
-        if not lost:
-            self._end_sessions([worker.address])
-
-    def _blame(self, slot: Slot, machine: Machine) -> None:
-        """Count a lost worker against the one trial that its slot held."""
-        self._losses[slot.holding[0]] += 1
-        if self._losses[slot.holding[0]] == _MAX_LOSSES:
-            crashed = Measurement(Status.CRASHED, f"its worker was lost {_MAX_LOSSES} times")
-            self._news.finished.append(Finished(slot.holding.pop(), crashed, machine))
-
-    def _release(self, worker: Worker) -> None:
-        for slot in worker.slots:
-            self._queue.drop(slot, slot.holding)
-        worker.slots = []
-        for exchange in self._exchanges:
-            if exchange.worker is worker and exchange.future is not None:
-                exchange.future.release()
-        self._exchanges = [
-            exchange for exchange in self._exchanges if exchange.worker is not worker
-        ]
-
-    def _end_sessions(self, addresses: list[str]) -> None:
-        client, remote, sweep = self._cluster.client, self._remote, self._sweep
-        with suppress(Exception):  # Failing this, a session ends when it hears nothing more.
-            if addresses:
-                options = {"workers": addresses, "on_error": "ignore", "callback_timeout": 3}
-                client.sync(
-                    client._run, lambda dask_worker: remote("end", sweep, dask_worker), **options
+            number = next(self._numbers)
+            batch = self._batches[number] = _Batch(deque(trials), lane)
+            # Pickled here, so that neither the scheduler nor Dask's graph code looks inside.
+            offer = pickle.dumps([self._offered(trial) for trial in trials])
+            options = {"key": _new_key(), "resources": {self._sweep: 1}}
+            with suppress(Exception):  # The next check finds that the scheduler is gone.
+                batch.future = self._client.submit(
+                    self._run_batch, self._sweep, number, offer, **options
+                )
+                batch.future.add_done_callback(
+                    lambda _, number=number: self._inbox.put(partial(self._on_done, number))
                 )
 
+    def _offered(self, trial: Trial) -> Offered:
+        return Offered(trial, self._queue.built.get(trial.instance, {}), self._failed.find(trial))
 
-def _remote_call() -> Callable[..., Any]:
-    """Make a function that is pickled by value, so that the scheduler need not have msbench."""
+    def _receive(self, message: bytes) -> None:
+        report = Report.unpacked(message)
+        member = self._members.by_address.get(report.worker)
+        if member is None or member.machine is None:
+            return  # It has been forgotten. Its batches are taken back when their tasks end.
+        member.is_compiling = report.is_compiling
+        for number in self._batches.keys() & report.batches:
+            batch = self._batches[number]
+            if batch.lane is None or batch.member not in (None, member):
+                # It has woken too late, or Dask runs it again because its worker was lost.
+                self._cancel(number, is_lost=True)
+            batch.member, batch.silent_checks = member, 0
+        for event in report.events:
+            match event:
+                case reports.Measured() if event.batch in self._batches:
+                    self._on_measurement(event, member.machine)
+                case reports.GaveBack(number, given) if number in self._batches:
+                    self._on_giving_back(number, given)
+                case reports.Built(bounds):
+                    self._queue.built |= bounds
+                case reports.NeedsFile(file):
+                    self._members.send_file(member, file)
+                case reports.MetBadInput(error):
+                    self._update.error = error
+                case reports.Closed(fault):
+                    self._members.forget(member, fault)
 
-    def call(name: str, *arguments: Any) -> Any:
-        from importlib import import_module
+    def _on_measurement(self, event: reports.Measured, machine: Machine) -> None:
+        batch = self._batches[event.batch]
+        if event.position != batch.finished:  # A report was lost, so the batch starts again.
+            self._cancel(event.batch, is_lost=False)
+            return
+        trial = batch.trials.popleft()
+        batch.finished, batch.last_instance = batch.finished + 1, trial.instance
+        self._queue.built.setdefault(trial.instance, {})
+        self._failed.note(trial, event.measurement)
+        self._update.finished.append(Finished(trial, event.measurement, machine))
 
-        return getattr(import_module("msbench.schedule.worker"), name)(*arguments)
+    def _on_giving_back(self, number: int, given: int) -> None:
+        batch = self._batches[number]
+        assert batch.lane is not None
+        trials = [batch.trials.pop() for _ in range(given)][::-1]
+        kept = batch.trials[0].instance if batch.trials else batch.last_instance
+        self._queue.give_back(batch.lane, trials, kept)
+        if kept is None:  # It has started none, so it holds no slot.
+            self._idle_lanes.append(batch.lane)
+            self._declined[number] = self._batches.pop(number).future
 
-    return call
+    def _on_done(self, number: int) -> None:
+        self._declined.pop(number, None)
+        if (batch := self._batches.get(number)) is None:
+            return
+        if batch.trials or batch.lane is None:
+            self._cancel(number, is_lost=batch.future.status == "error")
+        else:
+            batch.lane.resize(batch.finished, monotonic() - batch.submitted)
+            self._idle_lanes.append(batch.lane)
+            del self._batches[number]
+
+    def _check(self) -> None:
+        """Take back the trials of workers that are gone or silent, and ask for more workers."""
+        gone = self._members.check(has_work=self._queue.waiting > 0)
+        for number, batch in list(self._batches.items()):
+            batch.silent_checks += 1
+            if batch.member in gone:
+                self._cancel(number, is_lost=True)
+            elif not self._members.slots or batch.silent_checks > _FORGOTTEN_CHECKS:
+                self._cancel(number, is_lost=False)
+            elif batch.silent_checks > _SILENT_CHECKS:
+                self._take_back(batch)
+        # Lanes beyond the slots would keep their instances from those that remain.
+        while self._idle_lanes and len(self._idle_lanes) + len(self._batches) > self._members.slots:
+            self._queue.drop(self._idle_lanes.pop(), [])
+        if self._cluster.may_scale:
+            self._show_demand()
+
+    def _cancel(self, number: int, is_lost: bool) -> None:
+        batch = self._batches.pop(number)
+        if is_lost and len(batch.trials) == 1 and batch.member and batch.member.machine:
+            self._losses[batch.trials[0]] += 1
+            if self._losses[batch.trials[0]] == _MOST_LOSSES:
+                crashed = Measurement(Status.CRASHED, f"its worker was lost {_MOST_LOSSES} times")
+                self._update.finished.append(
+                    Finished(batch.trials.pop(), crashed, batch.member.machine)
+                )
+        self._take_back(batch)
+        if batch.future:
+            batch.future.release()
+
+    def _take_back(self, batch: _Batch) -> None:
+        if batch.lane:
+            self._queue.drop(batch.lane, list(batch.trials))
+        batch.lane, batch.trials = None, deque()
+
+    def _show_demand(self) -> None:
+        """Keep a task that no worker can run for each waiting trial, for the scheduler to count."""
+        wanted = min(self._queue.waiting, _MOST_DEMAND)
+        del self._demand[wanted:]
+        if keys := [_new_key() for _ in range(wanted - len(self._demand))]:
+            absent = {f"{self._sweep}-demand": 1}
+            self._demand += self._client.map(str, range(len(keys)), key=keys, resources=absent)
+
+
+def _new_key() -> str:
+    """Make a task's key. Dask expects tasks with the same first word to take equally long."""
+    return f"msbench-{uuid.uuid4().hex}"

@@ -77,6 +77,7 @@ def _open(cluster: Local | Remote | Queue, context: Context, trials: int) -> Abs
         from msbench.schedule.clusters.local import open_local
 
         return open_local(cluster, context, trials)
+    context = replace(context, is_oversubscribed=cluster.oversubscribe)
     if isinstance(cluster, Remote):
         from msbench.schedule.clusters.remote import open_remote
 

@@ -104,6 +104,7 @@ class Clock:
         # The scorer may compile too, while the clock stands anyway.
         self._is_compiling = self._stop() is not None
         self.cold |= self._is_compiling
+        self._monitor.compilation_starts()
 
     def _compilation_ends(self) -> None:
         if self._is_compiling:

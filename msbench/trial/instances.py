@@ -62,9 +62,12 @@ class Instances:
         self._built: dict[SeededId, BuiltInstance] = {}
         self._description = ""
 
+    def has(self, trial: Trial) -> bool:
+        return self._is_kept(self._built, trial.instance, trial.seed)
+
     def get(self, trial: Trial) -> BuiltInstance:
         """Give the trial's instance. Bad data raises an `InputError` that says which it was."""
-        if not self._is_kept(self._built, trial.instance, trial.seed):
+        if not self.has(trial):
             self._built.clear()  # The old one is freed before the new one takes its memory.
             try:
                 self._built[trial.instance] = self._build(trial)

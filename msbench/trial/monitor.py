@@ -4,24 +4,32 @@ import sys
 from enum import IntEnum
 from typing import NamedTuple
 
+from msbench.model.configuration import Budget
 from msbench.model.measurement import Checkpoint, Measurement
 from msbench.trial.interference import Interference
 from msbench.trial.scoring import Bound
 from msbench.trial.subprocesses import Subprocesses
 
-#: Seconds for work that is not the solver's: making data, scoring, and one compilation.
-HARNESS_LIMIT = 3600.0
+#: The seconds that one compilation may take.
+COMPILATION_LIMIT = 3600.0
+
+
+def harness_limit(budget: Budget) -> float:
+    """Give the seconds for one piece of work that is not the solver's, such as making the data."""
+    return max(60.0, 10 * (budget.time + budget.warmup))
 
 
 class Phase(IntEnum):
     """The parts of a trial, in their order."""
 
     SETUP = 0
-    REFERENCE = 1
+    #: The data and the problem are made.
+    INSTANCE = 1
+    REFERENCE = 2
     #: The warm-up, on a decoy or else on the instance itself.
-    DECOY = 2
-    WARM_UP = 3
-    SOLVE = 4
+    DECOY = 3
+    WARM_UP = 4
+    SOLVE = 5
 
 
 class BoundRequest(NamedTuple):
@@ -39,7 +47,7 @@ Bounds = dict[BoundRequest, Bound]
 
 
 class Monitor:
-    """Receives a trial's news. This base class ignores it, as suits a trial without supervisor."""
+    """Receives a trial's events. This base class, for unsupervised trials, ignores them."""
 
     def __init__(self) -> None:
         self._modules_seen = 0
@@ -62,6 +70,9 @@ class Monitor:
 
     def clock_stops(self) -> None:
         """Note that the solver's clock stops."""
+
+    def compilation_starts(self) -> None:
+        """Note that a function is compiled, while the solver's clock stands."""
 
     def instance_built(self, bounds: Bounds) -> None:
         """Note that the trial's instance exists, and has these lower bounds."""

@@ -52,14 +52,9 @@ class Runner:
         """Measure a trial once, whatever its solver does. Only bad data raises an `InputError`."""
         self._monitor.begin(Phase.SETUP)
         with np.errstate(all="ignore"):
-            try:
-                for call in trial.calls.chosen():
-                    self._loader.plugin(call)
-                built = self._instances.get(trial)
-            except InputError:
-                raise
-            except PLUGIN_ERRORS as error:
-                return ended_by(error, self._monitor)
+            built = self._set_up(trial)
+            if isinstance(built, Measurement):
+                return built
             settings = ProcessSettings()
             try:
                 measurement = self._measure(trial, built, known or Known(), settings)
@@ -72,6 +67,23 @@ class Runner:
             drew_from_globals=built.drawn_with is not None,
             data_description=self._instances.take_description(),
         )
+
+    def _set_up(self, trial: Trial) -> BuiltInstance | Measurement:
+        """Load the trial's plugins and make its instance, or else describe the failure."""
+        is_building = False
+        try:
+            for call in trial.calls.chosen():
+                self._loader.plugin(call)
+            if is_building := not self._instances.has(trial):
+                self._monitor.begin(Phase.INSTANCE)
+            built = self._instances.get(trial)
+        except InputError:
+            raise
+        except PLUGIN_ERRORS as error:
+            return replace(ended_by(error, self._monitor), lacks_instance=is_building)
+        if is_building:
+            self._monitor.begin(Phase.SETUP)
+        return built
 
     def _measure(
         self, trial: Trial, built: BuiltInstance, known: Known, settings: ProcessSettings

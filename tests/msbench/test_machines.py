@@ -127,7 +127,7 @@ def test_the_watcher_for_other_systems_kills_a_busy_process_when_its_pipe_closes
 def test_making_an_instance_may_take_the_larger_of_the_share_and_the_limit(
     monkeypatch, limit, status
 ):
-    monkeypatch.setattr("msbench.schedule.clusters.local.memory", lambda: 500_000_000)
+    monkeypatch.setattr("msbench.identity.resources.memory", lambda: 500_000_000)
     write(
         "plugin.py",
         """
@@ -148,3 +148,36 @@ def test_making_an_instance_may_take_the_larger_of_the_share_and_the_limit(
     [trial] = results.records
     assert trial.status == status
     assert ("500 MB of memory (a worker's share)" in trial.message) == (limit is None)
+
+
+BAD_DATA = """
+    import os, time
+    from msbench import data
+
+    @data
+    def bad(fault: str = ""):
+        with open("calls", "a") as file:
+            print("called", file=file)
+        if fault == "crash":
+            os._exit(3)
+        time.sleep(1000 if fault == "hang" else 0)
+        raise ValueError("no data")
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "cluster", "message"),
+    [
+        ("error", "cluster=inline", "no data"),
+        ("error", "cluster.workers=2", "no data"),
+        ("crash", "cluster.workers=2", "status 3 while the instance was made"),
+        pytest.param("hang", "cluster.workers=2", "60 s off the clock", marks=pytest.mark.slow),
+    ],
+)
+def test_data_that_cannot_be_made_is_tried_once_for_all_solvers(fault, cluster, message):
+    write("bad.py", BAD_DATA)
+    chosen = "plugins=[bad.py]", "problem=lasso", "data=bad", f"data.fault={fault}", "seed=0"
+    limits = "stop.time=1", "stop.warmup=1"
+    trials = msbench.run(*chosen, *limits, "solver=cd,fista,working_set", cluster).records
+    assert [message in trial.message for trial in trials] == [True] * 3
+    assert Path("calls").read_text() == "called\n"

@@ -14,6 +14,7 @@ from msbench.model.trial import Trial
 from msbench.plugins.registry import Registry
 from msbench.schedule.updates import Finished, Update
 from msbench.trial.attempts import Attempts
+from msbench.trial.failed_instances import FailedInstances
 from msbench.trial.monitor import Monitor
 from msbench.trial.runner import Runner
 
@@ -41,9 +42,11 @@ def run_inline(
         monitor.libraries_loaded()
         runner = Runner(monitor, registry.pickles)
         cleanup.enter_context(monitor.interference.hearing_suspensions())
-        for trial in trials:
-            if is_wanted(trial):
-                yield Update([Finished(trial, measure(runner, trial), this_machine())])
+        failed = FailedInstances()
+        for trial in filter(is_wanted, trials):
+            measurement = failed.find(trial) or measure(runner, trial)
+            failed.note(trial, measurement)
+            yield Update([Finished(trial, measurement, this_machine())])
 
 
 def measure(runner: Runner, trial: Trial) -> Measurement:

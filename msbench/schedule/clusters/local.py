@@ -7,28 +7,23 @@ from dataclasses import replace
 
 from msbench.config.settings import Local
 from msbench.errors import InputError
-from msbench.identity.resources import cores, memory
+from msbench.identity.resources import cores
 from msbench.sandbox.context import Context
 from msbench.schedule.clusters.scheduler import start_scheduler
-from msbench.schedule.dispatch import OpenCluster
+from msbench.schedule.open_cluster import OpenCluster
 
 
 @contextmanager
 def open_local(settings: Local, context: Context, trials: int) -> Iterator[OpenCluster]:
-    """Start the cluster. Its workers only supervise, so they are threads of this process.
+    """Start the cluster. Its one Dask worker only supervises, so it lives in this process.
 
-    That starts faster than worker processes, and does not import the user's script again.
+    That starts faster than a worker process, and does not import the user's script again.
     """
     if context.threads > cores():
         raise InputError(f"threads={context.threads}, but this process has {cores()} cores.")
     workers = settings.workers or cores() // context.threads
     never_lost = {"distributed.scheduler.worker-ttl": None}  # A suspended laptop has lost none.
-    with start_scheduler("127.0.0.1", min(workers, trials), never_lost) as (client, scratch):
-        context = replace(
-            context,
-            import_path=sys.path,
-            memory_share=memory() // workers,
-            data_folder=scratch,
-            is_oversubscribed=workers * context.threads > cores(),
-        )
+    threads = min(workers, trials) * context.threads
+    with start_scheduler("127.0.0.1", threads, never_lost) as client:
+        context = replace(context, import_path=sys.path, is_oversubscribed=threads > cores())
         yield OpenCluster(client, context, lambda: "", rations_cores=False)

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from socket import gethostname
@@ -26,7 +27,7 @@ from msbench.identity.hashing import digest
 from msbench.sandbox.context import Context
 from msbench.schedule.clusters.job_scripts import CERTIFICATE, KEY, JobScripts, job_class
 from msbench.schedule.clusters.scheduler import start_scheduler
-from msbench.schedule.dispatch import OpenCluster
+from msbench.schedule.open_cluster import OpenCluster
 
 _QUEUE_SECONDS = 10
 #: The sweep stops when, with no success between, this many jobs a worker end before joining.
@@ -43,7 +44,7 @@ def open_queue(settings: Queue, context: Context, trials: int) -> Iterator[OpenC
     job_name = f"msbench-{digest(gethostname(), context.out)[:8]}"
     with (
         _private_folder(settings.shared or cache_folder() / "jobs", job_name) as folder,
-        start_scheduler(_scheduler_host(settings), 0, {}) as (client, _),
+        start_scheduler(_scheduler_host(settings), 0, {}) as client,
     ):
         security = client.cluster.security
         for name, text in ((CERTIFICATE, security.tls_worker_cert), (KEY, security.tls_worker_key)):
@@ -51,7 +52,8 @@ def open_queue(settings: Queue, context: Context, trials: int) -> Iterator[OpenC
             (folder / name).write_text(text)
         jobs = _Jobs(JobScripts(settings, client.scheduler.address, job_name, folder), client)
         try:
-            yield OpenCluster(client, context, lambda: jobs.maintain(min(settings.workers, trials)))
+            maintain = partial(jobs.maintain, min(settings.workers, trials))
+            yield OpenCluster(client, context, maintain, rations_cores=not settings.oversubscribe)
         finally:
             jobs.cancel(list(jobs.active))
 

@@ -12,7 +12,7 @@ from distributed.utils import silence_logging_cmgr
 from msbench.config.settings import Remote
 from msbench.errors import InputError
 from msbench.sandbox.context import Context
-from msbench.schedule.dispatch import OpenCluster
+from msbench.schedule.open_cluster import OpenCluster
 
 _CONNECT_SECONDS = 10
 
@@ -26,8 +26,9 @@ def open_remote(settings: Remote, context: Context) -> Iterator[OpenCluster]:
             cleanup.enter_context(silence_logging_cmgr(logging.CRITICAL))
             client = _connect(settings)
             cleanup.callback(_close, client)
-        address = client.scheduler.address
-        yield OpenCluster(client, context, lambda: f"waiting for a worker to join {address}")
+        waiting = f"waiting for a worker to join {client.scheduler.address}"
+        rations_cores = not settings.oversubscribe
+        yield OpenCluster(client, context, lambda: waiting, rations_cores, may_scale=True)
 
 
 class _Client(Client):

@@ -10,6 +10,8 @@ import dask
 from distributed import Client, LocalCluster
 from distributed.utils import silence_logging_cmgr
 
+from msbench.identity.resources import allow_many_open_files
+
 # Unless given an address, Dask's HTTP servers listen on every interface, whatever `host` says.
 LOOPBACK = "127.0.0.1:0"
 _SETTINGS = {
@@ -23,21 +25,22 @@ _SETTINGS = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.work-stealing": False,
+    # The scheduler would keep this many of the workers' reports, after passing them on.
+    "distributed.admin.low-level-log-length": 1,
 }
 
 
 @contextmanager
-def start_scheduler(
-    host: str, workers: int, settings: dict[str, Any]
-) -> Iterator[tuple[Client, str]]:
-    """Yield a client and a scratch folder. The workers, if any, are threads of this process."""
+def start_scheduler(host: str, threads: int, settings: dict[str, Any]) -> Iterator[Client]:
+    """Yield its client. Unless `threads` is zero, this process gets a worker with that many."""
+    allow_many_open_files()
     with (
         silence_logging_cmgr(logging.CRITICAL),  # Closing a busy cluster logs harmless errors.
         tempfile.TemporaryDirectory(prefix="msbench-") as scratch,
         dask.config.set(_SETTINGS | settings | {"temporary-directory": scratch}),
         LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
+            n_workers=1 if threads else 0,
+            threads_per_worker=max(1, threads),
             processes=False,
             host=host,
             protocol="tls://",
@@ -50,4 +53,4 @@ def start_scheduler(
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        yield client, scratch
+        yield client
