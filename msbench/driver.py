@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
+from functools import cache, partial
 from sqlite3 import Connection
 from time import time
 
@@ -12,6 +14,7 @@ from msbench.config.settings import Local
 from msbench.errors import InputError
 from msbench.identity.resources import cores
 from msbench.model.columns import SCORE_COLUMNS
+from msbench.model.configuration import Configuration
 from msbench.model.trial import Trial
 from msbench.plan.grid import Plan
 from msbench.schedule.updates import Finished, Update
@@ -49,7 +52,7 @@ def execute(plan: Plan, show: Callable[[Progress], None], warn: Callable[[str], 
             _run(plan, missing, recorder, progress, show, warn)
 
         results = Results(out, tuple(sorted(writer.numbers)), writer.sweep, plan.registry)
-        _check_ranked_columns(plan, results)
+        _check_ranked_columns(plan, results, recorder)
         if experiment.study:
             study = plan.registry.get("study", experiment.study)
             recorder.add_study(claims.evaluate(study.name, study.function, results))
@@ -75,18 +78,28 @@ def _sort_out(
     )
 
 
-def _check_ranked_columns(plan: Plan, results: Results) -> None:
+def _check_ranked_columns(plan: Plan, results: Results, recorder: Recorder) -> None:
     """Refuse to rank by a column that no trial has, which would count them all as misses."""
     columns = {grid.rank.rank for grid in plan.grids} - set(plan.registry.names("ranking"))
     for column in columns - set(SCORE_COLUMNS):
         ranked = [t for t in results.records if t.configuration.conditions.ranking.name == column]
         complete = [trial for trial in ranked if trial.status.is_complete]
         if complete and all(math.isnan(trial.value(column)) for trial in ranked):
+            by_default = cache(partial(_with_own_ranking, plan))
+            recorder.withdraw_ranking({t.number: by_default(t.configuration) for t in ranked})
             metrics = sorted({name for trial in complete for name in trial.final.metrics})
             raise InputError(
                 f"rank={column}: no trial has that column. They have: {', '.join(metrics)}. "
                 "The trials are stored, so the command with another rank is quick."
             )
+
+
+def _with_own_ranking(plan: Plan, configuration: Configuration) -> Configuration:
+    """Give the same configuration, ranked as its problem is by default."""
+    name = plan.registry.get("problem", configuration.workload.problem.name).rank
+    is_column = name not in plan.registry.names("ranking")
+    ranking = replace(configuration.conditions.ranking, name=name, is_column=is_column)
+    return replace(configuration, conditions=replace(configuration.conditions, ranking=ranking))
 
 
 def _run(

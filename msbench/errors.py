@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from textwrap import shorten
 
 
 class InputError(ValueError):
@@ -24,4 +25,5 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(name.rpartition(".")[2].lower(), by_ending, n=1, cutoff=0.5)
     hint = f" Did you mean '{by_ending[nearest[0]]}'?" if nearest else ""
     listed = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
-    return InputError(f"unknown {what} '{name}'.{hint} Known: {listed or 'none'}.")
+    shown = shorten(name, 100, placeholder="...") if len(name) > 200 else name
+    return InputError(f"unknown {what} '{shown}'.{hint} Known: {listed or 'none'}.")

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ import scipy
 
 from msbench.analysis import sides
 from msbench.analysis.lookup import Rankings
-from msbench.analysis.sides import Series
+from msbench.analysis.sides import Series, Side
 from msbench.errors import InputError
 from msbench.model.record import TrialRecord
 from msbench.model.status import Status
@@ -86,7 +86,9 @@ def compare(
     before, after = sides.side_of(old), sides.side_of(new)
     matches: dict[Series, _Match] = {}
     paired_before = set()
-    for series, earlier in sides.matched(before, after).items():
+    same_request = sides.matched(before, after)
+    other_budget = _matched_across_budgets(before, after, same_request, rankings)
+    for series, earlier in (same_request | other_budget).items():
         if seeds := sorted(series.trials.keys() & earlier.trials.keys()):
             pairs = [_Pair(earlier.trials[seed], series.trials[seed]) for seed in seeds]
             ranking = rankings.get(series.any_trial.configuration.conditions.ranking)
@@ -114,12 +116,12 @@ def compare(
     tests = [test for match in comparable for test in _tests(match, least_effect)]
     changes += _significant_changes(tests, alpha)
     counts = {
-        "of the configurations are only in OLD": len(only_before),
-        "of the configurations are only in NEW": len(only_after),
+        "of the configurations ran only in OLD": len(only_before),
+        "of the configurations ran only in NEW": len(only_after),
         "of the configurations ran on different CPU models, so their times were not compared": sum(
             not _is_one_machine(match.pairs) for match in comparable
         ),
-        "of the configurations have under three seeds, too few to compare times or scores": sum(
+        "of the configurations had under three seeds, too few to compare times or scores": sum(
             len(match.pairs) < _LEAST_SEEDS for match in comparable
         ),
         "trials were left out, since later ones in their folder have other code or defaults": (
@@ -131,6 +133,24 @@ def compare(
     }
     remarks += [f"{number} {what}" for what, number in counts.items() if number]
     return Comparison(changes, len(comparable), remarks)
+
+
+def _matched_across_budgets(
+    before: Side, after: Side, matched: dict[Series, Series], rankings: Rankings
+) -> dict[Series, Series]:
+    """Pair what is left if only its budget differs, unless the score is what a budget bought."""
+
+    def by_question(side: Side, taken: set[Series]) -> dict[Hashable, Series]:
+        found: dict[Hashable, Series] = {}
+        for series in sorted(side.series, key=lambda s: s.any_trial.configuration.budget.size):
+            configuration = series.any_trial.configuration
+            if series not in taken and not rankings.get(configuration.conditions.ranking).at_budget:
+                labels = [choice.label.by_content for choice in configuration.choices.values()]
+                found[*labels, *configuration.protocol.settings.items()] = series
+        return found
+
+    old, new = by_question(before, set(matched.values())), by_question(after, set(matched))
+    return {series: old[question] for question, series in new.items() if question in old}
 
 
 def _changed_data(only_before: list[Series], only_after: list[Series]) -> Iterator[str]:
@@ -147,7 +167,8 @@ def _missing(only_before: list[Series], after: list[Series]) -> Iterator[Change]
         """Say what was asked for, apart from the solver."""
         configuration = series.any_trial.configuration
         others = [choice for kind, choice in configuration.choices.items() if kind != "solver"]
-        return *(choice.label.by_content for choice in others), configuration.conditions.label.plain
+        settings = str(configuration.protocol.settings)
+        return *(choice.label.by_content for choice in others), settings
 
     solvers = {series.any_trial.solver for series in after}
     workloads = {workload(series) for series in after}

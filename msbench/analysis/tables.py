@@ -148,7 +148,8 @@ def one_for_each_seed(trials: Iterable[TrialRecord]) -> list[TrialRecord]:
 
 
 def _generosity(trial: TrialRecord) -> tuple[float, ...]:
-    return *trial.configuration.budget.size, *trial.recency
+    # One budget may have more time and another more steps. If a trial solved, it had enough.
+    return trial.status is Status.SOLVED, *trial.configuration.budget.size, *trial.recency
 
 
 def _table(

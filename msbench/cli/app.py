@@ -151,13 +151,14 @@ def asv(
     plugins: Plugins = None,
 ) -> None:
     """Add a sweep to asv's results, for `asv publish` to draw."""
+    from msbench.analysis.numbers import count
     from msbench.asv.filing import file_sweep
 
     filed = file_sweep(_open(out, plugins), config, commit)
     for remark in filed.remarks:
         print(f"note: {remark}")
-    number, revision = filed.configurations, filed.commit[:8]
-    print(f"Filed {number} configurations under commit {revision} in {filed.folder}")
+    number, revision = count(filed.configurations, "configuration"), filed.commit[:8]
+    print(f"Filed {number} under commit {revision} in {filed.folder}")
 
 
 @app.command()

@@ -70,9 +70,13 @@ def debug(out: Path, number: int, overrides: list[str]) -> int:
     """Run a trial in this process, with today's code, and return the exit status."""
     from msbench.trial.runner import Runner
 
-    config = escaped(_as_config(_one_trial(out, number))) | experiment.parse_arguments(overrides)
+    stored = _one_trial(out, number)
+    config = escaped(_as_config(stored)) | experiment.parse_arguments(overrides)
     plan, has_failed = make_plan(experiment.read([], config)), False
     for trial in plan.trials():
+        if not overrides and trial.configuration.workload.id != stored.configuration.workload.id:
+            text = "note: its data or its problem's code is not known to be what it was"
+            terminal.say(text, "yellow", stderr=True)
         measured = Runner(_Debugging(), plan.registry.pickles).run(trial)
         terminal.say(
             f"{measured.status}: {measured.message or json.dumps(measured.final._asdict())}"

@@ -22,6 +22,10 @@ class Budget:
         """A key that sorts the more generous of two budgets last."""
         return self.time, self.steps or math.inf, self.memory or math.inf, self.warmup
 
+    def exceeds(self, other: "Budget") -> bool:
+        """Whether any of its limits is more generous than the other's."""
+        return any(own > theirs for own, theirs in zip(self.size, other.size, strict=True))
+
 
 @dataclass(frozen=True)
 class RankingChoice:

@@ -4,10 +4,10 @@ import re
 
 from msbench.config import settings
 from msbench.config.settings import Rate, Stop
-from msbench.errors import unknown
+from msbench.errors import InputError, unknown
 from msbench.identity import code
 from msbench.model.call import Call
-from msbench.model.columns import HARNESS_METRICS, SCORE_COLUMNS
+from msbench.model.columns import HARNESS_METRICS, LEADING_COLUMNS, SCORE_COLUMNS, TRAILING_COLUMNS
 from msbench.plugins.registry import Registry
 
 
@@ -20,6 +20,8 @@ def check_rank(name: str, calls: list[Call], registry: Registry) -> None:
     known = [*registry.names("ranking"), *SCORE_COLUMNS, "peak_memory", *HARNESS_METRICS]
     if name in known:
         return
+    if name in (*LEADING_COLUMNS, *TRAILING_COLUMNS, "status", "message"):
+        raise InputError(f"rank={name}: that column is no score. For a metric, give metric.{name}.")
     text = b"\n".join(_text_of(part, registry) for call in calls for part in call.with_parts())
     metric = name.removeprefix("metric.")
     beginning = re.sub(r"(?<=_)[^_]*$|[\d.]+$", "", metric) or metric

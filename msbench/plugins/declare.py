@@ -16,7 +16,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 Layout = str | Callable[[Any], str | None] | None
 
 _MARK = "__msbench_plugin__"
-_DECLARED = "__msbench_plugins__"
+#: A module's plugins, and the `__spec__` that it had when they were declared.
+_DECLARED, _DECLARED_UNDER = "__msbench_plugins__", "__msbench_spec__"
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,11 @@ def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any
     declared = Plugin(kind, function, parameters, takes_input, taken, **traits)
     setattr(function, _MARK, declared)
     if module := sys.modules.get(function.__module__):
-        vars(module).setdefault(_DECLARED, []).append(declared)
+        namespace = vars(module)
+        # `importlib.reload` keeps the namespace, but gives it a new `__spec__`.
+        if _DECLARED not in namespace or namespace[_DECLARED_UNDER] is not module.__spec__:
+            namespace[_DECLARED], namespace[_DECLARED_UNDER] = [], module.__spec__
+        namespace[_DECLARED].append(declared)
     return function
 
 

@@ -61,7 +61,7 @@ class Ranking(ABC):
 
     def spent(self, trial: TrialRecord) -> float:
         """Give a number that a miss's true score is known to exceed, or NaN if there is none."""
-        return math.nan if self.at_budget else self.score(trial)
+        return math.nan if self.at_budget or trial.status.is_failure else self.score(trial)
 
     def lost(self, before: TrialRecord, after: TrialRecord) -> bool:
         """Whether a trial no longer does what it did in an earlier version."""

@@ -39,7 +39,7 @@ class PartWriter:
         return execute("INSERT INTO parts VALUES (NULL, ?, ?)", (digest, text)).lastrowid or 0
 
     def add_shared(self, record: Any) -> int:
-        """Do the same for a hashable record that comes often, and remember its number."""
+        """Store a hashable record that comes often, and remember its number."""
         if record not in self._shared:
             self._shared[record] = self.add(record)
         return self._shared[record]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from time import monotonic, sleep
 
+from msbench.model.configuration import Configuration
 from msbench.model.study import StudyRecord
 from msbench.model.trial import Trial
 from msbench.schedule.updates import Finished
@@ -57,6 +58,9 @@ class Recorder:
 
     def add_study(self, study: StudyRecord) -> None:
         self._when_unlocked(lambda: self._writer.add_study(study))
+
+    def withdraw_ranking(self, trials: dict[int, Configuration]) -> None:
+        self._when_unlocked(lambda: self._writer.withdraw_ranking(trials))
 
     def _write(self, finished: list[Finished]) -> None:
         self._writer.add([*self._backlog.waiting, *finished], self._progress)

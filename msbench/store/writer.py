@@ -30,6 +30,8 @@ class _Placed(NamedTuple):
     number: int
     #: The stored configurations whose trials its own take the place of. It may be among them.
     replaces: tuple[int, ...]
+    #: The same trials under larger budgets, which only give way to a trial that has solved.
+    more_generous: tuple[int, ...]
 
 
 class Writer:
@@ -74,6 +76,20 @@ class Writer:
             row = study.name, to_json(study.claims), to_json(study.plots), trials
             connection.execute("INSERT OR REPLACE INTO studies VALUES (?, ?, ?, ?)", row)
 
+    def withdraw_ranking(self, trials: dict[int, Configuration]) -> None:
+        """Give these rows back the ranking of their last sweep, or else this configuration's."""
+        with transaction(self._connection) as connection:
+            query = "SELECT trial, configuration, max(sweep) FROM sweep_trials WHERE sweep < ?"
+            rows = connection.execute(f"{query} GROUP BY trial", (self.sweep,))
+            earlier = {trial: configuration for trial, configuration, _ in rows}
+            changes = [
+                (earlier.get(number) or self._place(configuration).number, number, self.sweep)
+                for number, configuration in trials.items()
+            ]
+            for table in ("sweep_trials", "latest"):
+                update = f"UPDATE {table} SET configuration = ? WHERE trial = ? AND sweep = ?"
+                connection.executemany(update, changes)
+
     def _list_in_sweep(self, rows: list[tuple[Trial, int]]) -> None:
         """Make these rows the sweep's, in place of the older ones that were asked for alike."""
         listed = [(number, self._place(trial.configuration), trial.seed) for trial, number in rows]
@@ -92,6 +108,17 @@ class Writer:
             " WHERE configuration = ? AND seed = ? AND sweep < ? AND NOT superseded",
             ((older, seed, sweep) for _, placed, seed in listed for older in placed.replaces),
         )
+        execute_many(
+            "UPDATE latest SET superseded = TRUE"
+            " WHERE configuration = ? AND seed = ? AND sweep < ? AND EXISTS (SELECT * FROM trials"
+            " WHERE (id = ? AND status = 'solved')"
+            " OR (id = latest.trial AND status IN ('error', 'crashed', 'out_of_memory')))",
+            (
+                (older, seed, sweep, number)
+                for number, placed, seed in listed
+                for older in placed.more_generous
+            ),
+        )
         self.numbers += [number for _, number in rows]
 
     def _place(self, configuration: Configuration) -> _Placed:
@@ -104,23 +131,26 @@ class Writer:
         records = configuration.workload, configuration.variant, configuration.conditions
         parts = [self._parts.add_shared(record) for record in records]
         related = self._connection.execute(
-            "SELECT id, workload, variant, conditions FROM configurations"
+            "SELECT id, key, workload, variant, conditions FROM configurations"
             " WHERE key = ? OR request = ?",
             (key, request),
         ).fetchall()
-        number = next((number for number, *own in related if own == parts), None)
+        number = next((number for number, _, *own in related if own == parts), None)
         if number is None:
             insert = "INSERT INTO configurations VALUES (NULL, ?, ?, ?, ?, ?)"
             number = self._connection.execute(insert, (key, request, *parts)).lastrowid or 0
         # Where the score is what a budget bought, another budget asks another question.
         at_budget = self._ranking_of(configuration.conditions.ranking).at_budget
-        replaces = tuple(
-            older
-            for older, _, _, conditions in related
-            if not at_budget
-            or self._stored_parts.get(Conditions, conditions).budget == configuration.budget
-        )
-        return _Placed(number, replaces)
+        replaces, more_generous = [], []
+        for older, older_key, _, _, conditions in related:
+            budget = self._stored_parts.get(Conditions, conditions).budget
+            if at_budget and budget != configuration.budget:
+                continue
+            if older_key == key and budget.exceeds(configuration.budget):
+                more_generous.append(older)
+            else:
+                replaces.append(older)
+        return _Placed(number, tuple(replaces), tuple(more_generous))
 
     def _insert(self, finished: Finished, now: str) -> int:
         trial, measurement, machine = finished

@@ -2,6 +2,8 @@
 
 import copy
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -108,7 +110,8 @@ class Instances:
 
     def _call(self, call: Call, seed: int, *inputs: Any) -> _Result:
         seed_global_generators(seed)
-        value = self._loader.bind(call, seed)(*inputs)
+        with _entropy_from_the_global_generator():
+            value = self._loader.bind(call, seed)(*inputs)
         next_draws = random.random(), np.random.random()
         seed_global_generators(seed)
         has_drawn = next_draws != (random.random(), np.random.random())
@@ -122,6 +125,17 @@ class Instances:
         kept: dict[SeededId, _Result] | dict[SeededId, BuiltInstance], key: SeededId, seed: int
     ) -> bool:
         return key in kept and kept[key].drawn_with in (None, seed)
+
+
+@contextmanager
+def _entropy_from_the_global_generator() -> Iterator[None]:
+    """Make `np.random.default_rng()` repeatable, so that all solvers get one instance."""
+    namespace = vars(np.random.bit_generator)
+    original, namespace["randbits"] = namespace["randbits"], random.getrandbits
+    try:
+        yield
+    finally:
+        namespace["randbits"] = original
 
 
 def _source_of(data: Call) -> str:

@@ -72,9 +72,11 @@ class Scoring:
         answer, shape = Answer.of(value), self._scorer.shape
         w = np.asarray(answer.w) if not isinstance(answer.w, tuple) else None
         if w is None or w.dtype.kind not in "fiub":
+            is_array = isinstance(answer.w, np.ndarray)
+            found = f"an array of {answer.w.dtype}" if is_array else type(answer.w).__name__
             raise BadAnswer(
                 f"the answer should be an array of real numbers, or msbench.Answer(w, dual=...), "
-                f"not {type(answer.w).__name__}"
+                f"not {found}"
             )
         if w.squeeze().shape != tuple(size for size in shape if size != 1):
             raise BadAnswer(f"the answer has shape {w.shape}, but the problem's is {shape}")

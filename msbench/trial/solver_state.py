@@ -7,12 +7,20 @@ classes, and `functools` caches. Installed libraries are not looked into.
 
 import inspect
 import sys
+import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from operator import is_
-from types import CellType, FunctionType, ModuleType, SimpleNamespace
+from types import (
+    CellType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
@@ -21,6 +29,7 @@ from msbench.identity import sources
 
 #: A larger array is taken for data, and is not copied.
 _LARGEST_ARRAY = 1_000_000
+_UNSET = object()
 _PLAIN = (int, float, str, bytes, bool, type(None))
 
 
@@ -110,6 +119,21 @@ class _SavedCell(_Saved):
         self._cell.cell_contents = self._value
 
 
+class _SavedSlots(_Saved):
+    """The attributes of an object whose class has `__slots__`."""
+
+    def __init__(self, owner: Any, slots: list[MemberDescriptorType]) -> None:
+        self._owner = owner
+        self.values = {slot: getattr(owner, slot.__name__, _UNSET) for slot in slots}
+
+    def restore(self) -> None:
+        for slot, value in self.values.items():
+            if value is not _UNSET:
+                slot.__set__(self._owner, value)
+            elif hasattr(self._owner, slot.__name__):
+                slot.__delete__(self._owner)
+
+
 class _SavedCache(_Saved):
     """A `functools` cache, which can only be emptied. That is done if it has learnt something."""
 
@@ -177,6 +201,10 @@ class SolverState:
             return [value.__globals__, vars(value), *held]
         if isinstance(value, (staticmethod, classmethod)):
             return [value.__func__]
+        if isinstance(value, MethodType):
+            return [value.__self__, value.__func__]
+        if isinstance(value, partial):
+            return [value.func, value.args, value.keywords]
         if isinstance(value, _CACHE_WRAPPER):
             if not _is_own(value.__module__):
                 return []
@@ -187,11 +215,23 @@ class SolverState:
                 return []
             self._saved.append(_SavedClass(value))
             return [item for key, item in vars(value).items() if not _is_dunder(key)]
-        if isinstance(value, (SimpleNamespace, Mapping)) and type(value).__module__ != "os":
-            return [getattr(value, "__dict__", None)]
-        if _is_own(type(value).__module__):
-            return [type(value), getattr(value, "__dict__", None)]
-        return []
+        return self._save_object(value)
+
+    def _save_object(self, value: Any) -> Iterable[Any]:
+        """Do the same for an object of the user's own class, or one that only holds things."""
+        cls = type(value)
+        if not _is_own(cls.__module__):
+            is_holder = isinstance(value, (SimpleNamespace, threading.local, Mapping))
+            return (
+                [getattr(value, "__dict__", None)] if is_holder and cls.__module__ != "os" else []
+            )
+        members = (
+            m for base in cls.__mro__ if "__slots__" in vars(base) for m in vars(base).values()
+        )
+        slots = _SavedSlots(value, [m for m in members if isinstance(m, MemberDescriptorType)])
+        if slots.values:
+            self._saved.append(slots)
+        return [cls, getattr(value, "__dict__", None), *slots.values.values()]
 
 
 _CACHE_WRAPPER = type(cache(int))

@@ -134,11 +134,27 @@ CACHES = """
         if not np.array_equal(LAST[0], problem.X[0]):
             LAST[:] = problem.X[0], optimum(problem, 0.1)
         return LAST[1].copy()
+
+    import threading
+
+    class Slotted:
+        __slots__ = ("seen", "unset")
+
+    SLOTTED, LOCAL = Slotted(), threading.local()
+    SLOTTED.seen = {}
+
+    @solver
+    def in_objects(problem):
+        places = getattr(SLOTTED, "unset", None), getattr(LOCAL, "key", None), *SLOTTED.seen
+        if key(problem) not in places:
+            SLOTTED.unset = LOCAL.key = key(problem)
+            SLOTTED.seen[key(problem)] = time.sleep(0.1)
+        return optimum(problem)
 """
 
 
 def test_a_cache_of_answers_gains_nothing():
-    solvers = "solver=in_dict,in_set,in_functools,in_attribute,in_array"
+    solvers = "solver=in_dict,in_set,in_functools,in_attribute,in_array,in_objects"
     trials = run(CACHES, solvers, "stop.repeats=2", "stop.tol=1e-6,1e-5", "cluster.workers=1")
     assert set(trials.status) == {"solved"}
     assert trials.time_min.min() >= 0.1

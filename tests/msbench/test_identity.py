@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -428,3 +429,38 @@ def test_compare_matches_files_by_content_and_sees_a_changed_problem():
         write("mine.py", text.format(lam))
         run(out, "d.csv", 3, "plugins=[mine.py]", "problem=mine,lasso")
     assert "the problem itself has changed" in command("compare", "one", "two").stdout
+
+
+def test_a_reloaded_module_runs_its_new_code():
+    write("reloaded.py", ISTA)
+    write(
+        "script.py",
+        f"""
+        import importlib, pathlib, msbench, reloaded
+
+        def steps():
+            results = msbench.run(*{SMALL}, solver=reloaded.ista, cluster="inline")
+            print(results.trials.steps[0])
+
+        steps()
+        file = pathlib.Path("reloaded.py")
+        file.write_text(file.read_text().replace("step / ", "0.25 * step / "))
+        importlib.reload(reloaded)
+        steps()
+        """,
+    )
+    before, after = map(int, subprocess.check_output([sys.executable, "script.py"]).split())
+    assert after > 3 * before
+
+
+def test_data_from_a_generator_without_a_seed_is_the_same_for_all_solvers():
+    @msbench.data
+    def unseeded():
+        values = np.random.default_rng().standard_normal((20, 4))
+        return Dataset(values[:, 1:], values[:, 0])
+
+    for solver in ("cd", "fista"):
+        inline("problem=lasso", f"solver={solver}", "seed=0,1", data=unseeded)
+    trials = msbench.load("results").trials
+    assert trials.instance.nunique() == trials.null_objective.nunique() == 2
+    assert np.random.default_rng().random() != np.random.default_rng().random()

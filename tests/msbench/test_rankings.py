@@ -1,5 +1,7 @@
 """Rankings are plugins, and say what is true."""
 
+import math
+
 import pytest
 
 import msbench
@@ -108,3 +110,44 @@ def test_a_metric_with_the_name_of_a_column_is_kept_and_can_rank():
             0,
         )
         assert Overview(results).tables[0].rows[0].median == row[rank]
+
+
+def test_a_later_run_with_a_smaller_budget_does_not_hide_a_solved_trial():
+    inline(*SMALL, "solver=cd,fista", "seed=range(3)")
+    for _ in range(2):
+        inline(*SMALL, "solver=cd", "seed=range(3)", "stop.steps=2", "stop.time=999", "rerun=true")
+    [table] = Overview(msbench.load("results")).tables
+    assert {row.name: row.successes for row in table.rows} == {"cd": 3, "fista": 3}
+    assert len(msbench.load("results").ids) == 9
+    inline(*SMALL, "solver=cd", "seed=range(3)", "stop.time=9", "rerun=true")
+    assert list(msbench.load("results").trials.query("solver == 'cd'").trial) == [13, 14, 15]
+
+
+def test_a_refused_rank_leaves_the_folder_ranked_as_it_was():
+    inline(*SMALL, "solver=cd", "rank=steps")
+    with pytest.raises(InputError, match="no trial has that column"):
+        inline(*SMALL, "solver=cd,fista", "rank=test_error")
+    trials = msbench.load("results").trials
+    assert dict(zip(trials.solver, trials["rank"], strict=True)) == {"cd": "steps", "fista": "time"}
+    with pytest.raises(InputError, match="that column is no score"):
+        inline(*SMALL, "rank=seed")
+
+
+def test_a_solver_that_raises_gets_no_ratio():
+    @msbench.solver
+    def gives_up(problem):
+        yield problem.start()
+        raise ValueError
+
+    inline(*SMALL, "seed=range(3)", solver=["cd", gives_up])
+    [summary] = Overview(msbench.load("results")).summaries
+    assert math.isnan(summary.entries[1].ratio.value)
+
+
+def test_compare_matches_trials_whose_budgets_differ():
+    for out, budget in (("old", "stop.time=20"), ("same", "stop.time=30"), ("cut", "stop.steps=2")):
+        inline(*SMALL, "solver=fista", budget, f"out={out}")
+    assert command("compare", "old", "same").returncode == 0
+    done = command("compare", "old", "cut")
+    assert done.returncode == 1
+    assert done.stdout.startswith("no longer solved")
