@@ -49,14 +49,14 @@ def scaled(X: Matrix, factors: Array, axis: int) -> Matrix:
 
 
 def squared_norms(X: Matrix, axis: int) -> Array:
-    """Those of the rows (axis 0) or the columns (axis 1)."""
+    """The squared norms of the rows (axis 0) or of the columns (axis 1)."""
     if sp.issparse(X):
         return np.asarray(X.power(2).sum(axis=1 - axis))
     return np.einsum("ij,ij->i" if axis == 0 else "ij,ij->j", X, X)
 
 
 def times(X: Matrix, w: Array) -> Array:
-    """`X @ w`, which reads only the columns that count when few do and they are contiguous."""
+    """`X @ w`. If w is mostly zeros and X is stored by columns, only those in use are read."""
     by_columns = X.format == "csc" if sp.issparse(X) else X.flags.f_contiguous
     if by_columns and X.size > 100_000:
         used = np.flatnonzero(w if w.ndim == 1 else w.any(axis=1))
@@ -66,7 +66,7 @@ def times(X: Matrix, w: Array) -> Array:
 
 
 def product_rounding(X: Matrix, u: Array) -> Array:
-    """What rounding can do to each entry of X'u."""
+    """An estimate from above of the rounding error in each entry of X'u."""
     return 8 * EPSILON * (abs(X).T @ np.abs(u))
 
 

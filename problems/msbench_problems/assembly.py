@@ -56,6 +56,7 @@ def with_lam(problem: C, lam: float | None, lam_ratio: float | None) -> C:
 
 
 def certified(problem: Composite, data: Dataset, excluded: Array | None = None) -> Instance:
+    """Make the instance of a convex problem, with a scorer that certifies lower bounds."""
     if not problem.penalty.convex:
         raise InputError("this problem takes a convex penalty. See problem=nonconvex.")
     return Instance(problem, CertifiedScorer(problem, data, excluded))

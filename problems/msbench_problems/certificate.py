@@ -38,16 +38,16 @@ class Certificate:
         The bound is then expanded about w, which spares it the cancellation of Xw and y.
         """
         problem, u = self._problem, self._feasible(u)
-        pull, noise = -(problem.X.T @ u), arrays.product_rounding(problem.X, u)
-        move = np.clip(problem.lam * problem.penalty.subgradient(w) - pull, -noise, noise)
-        pull = pull + move
-        pull[problem.lam * problem.penalty.weights == 0] = 0.0
-        shrink, penalty_term = self._penalty_terms(pull)
-        u, pull = u / shrink, pull / shrink
+        correlation, noise = -(problem.X.T @ u), arrays.product_rounding(problem.X, u)
+        move = np.clip(problem.lam * problem.penalty.subgradient(w) - correlation, -noise, noise)
+        correlation = correlation + move
+        correlation[problem.lam * problem.penalty.weights == 0] = 0.0
+        shrink, penalty_term = self._penalty_terms(correlation)
+        u, correlation = u / shrink, correlation / shrink
         if residual is None:
             value = self._loss_term(u) - float(np.vdot(np.abs(move), np.abs(w))) / shrink
         else:
-            value = float(np.vdot(u, residual - u / 2) + np.vdot(pull, w))
+            value = float(np.vdot(u, residual - u / 2) + np.vdot(correlation, w))
         return max(self._trivial, self._dual_value(u), value - penalty_term)
 
     def _feasible(self, u: Array) -> Array:
@@ -72,12 +72,15 @@ class Certificate:
         shrink, penalty_term = self._penalty_terms(-(self._problem.X.T @ u))
         return self._loss_term(u / shrink) - penalty_term
 
-    def _penalty_terms(self, pull: Array) -> tuple[float, float]:
-        """What u must be divided by, given pull = −X'u, and lam · penalty* at the result."""
+    def _penalty_terms(self, correlation: Array) -> tuple[float, float]:
+        """Return the divisor that makes u feasible, and lam · penalty* at the divided point.
+
+        `correlation` is −X'u.
+        """
         lam, penalty = self._problem.lam, self._problem.penalty
         if lam == 0:
             return 1.0, 0.0
-        if not np.isfinite(v := pull / lam).all():
+        if not np.isfinite(v := correlation / lam).all():
             return 1.0, np.inf
         shrink = max(1.0, penalty.gauge(v))
         return shrink, lam * penalty.conjugate(v / shrink)
@@ -90,7 +93,11 @@ class Certificate:
 
 
 class MulticlassCertificate(Certificate):
-    """Here u is set by its entries a ≥ 0 off each sample's label, whose own entry is −Σ a."""
+    """The certificate for a multi-class loss.
+
+    A row of u is determined by its entries a ≥ 0 for the wrong classes. The entry for the sample's
+    label is −Σ a.
+    """
 
     #: The projection solves a dense system of this many unknowns at most.
     _MAX_UNKNOWNS = 3000
@@ -126,6 +133,7 @@ class MulticlassCertificate(Certificate):
         return self._problem.loss_as(Multiclass).usage(a)
 
     def _complete(self, a: Array) -> Array:
+        """Make u from a, by putting −Σ a at each sample's label."""
         return a - self._problem.y * a.sum(axis=1, keepdims=True)
 
 

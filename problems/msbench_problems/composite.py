@@ -35,7 +35,7 @@ class Composite:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of w."""
+        """The shape of w."""
         return self.X.shape[1], *self.y.shape[1:]
 
     @property
@@ -58,7 +58,7 @@ class Composite:
         return float(np.sum(self.loss.value(z, self.y))) + self.lam * self.penalty.value(w)
 
     def gradient(self, w: Array) -> Array:
-        """That of the loss term."""
+        """The gradient of the loss term, without the penalty."""
         self.require_gradient()
         return self.X.T @ self.loss.derivative(self.predict(w), self.y)
 

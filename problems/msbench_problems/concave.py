@@ -27,7 +27,7 @@ class Concave(Separable):
         return replace(self, t=ratio * self.t)
 
     def shrink(self, u: float, step: float) -> float:
-        """The best of 0 and the least and the greatest stationary points.
+        """Return the best of three candidates: 0, and the least and greatest stationary points.
 
         The map x ↦ u − step · slope(x) rises with x, so it climbs from 0 to the one and falls
         from u to the other. That is exact unless there are three local minima.
@@ -44,7 +44,7 @@ class Concave(Separable):
         return best
 
     def better(self, first: float, second: float, u: float, step: float) -> float:
-        """Whichever of two candidates gives the proximal objective less."""
+        """Return whichever of two candidates has the lower proximal objective."""
         distance = (second - first) * ((first + second) / 2 - u)
         return second if distance + step * (self.g(second) - self.g(first)) < 0 else first
 

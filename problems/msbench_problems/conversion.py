@@ -155,6 +155,7 @@ def _text(entry: Any, name: str) -> str:
 
 
 def _canonical(X: Any, name: str) -> Matrix:
+    """Check a sparse matrix, and return it as float64 CSR or CSC with int32 indices."""
     if max(X.shape) > max(10**7, 100 * X.nnz):
         raise InputError(
             f"{name} declares the shape {X.shape[0]:,} × {X.shape[1]:,} for {X.nnz:,} entries. "

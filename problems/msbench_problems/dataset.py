@@ -55,7 +55,7 @@ class Dataset:
         vars(self).update(checked)
 
     def describe(self) -> str:
-        """What was read, for the user to check."""
+        """Summarise the shape, density and target in one line, for the user to check."""
         (n, p), y = self.X.shape, self.y
         filled = self.X.count_nonzero() if sp.issparse(self.X) else np.count_nonzero(self.X)
         storage = f"{'sparse' if sp.issparse(self.X) else 'dense'}, {filled / (n * p):.2%} nonzero"
@@ -73,7 +73,7 @@ class Dataset:
         return f"{n:,} × {p:,}, {storage}; target {self.target_name}: {content}{test}"
 
     def split(self, share: float, seed: int) -> "Dataset":
-        """With this share of the rows, drawn at random, as the test set."""
+        """Move this share of the rows, drawn at random, into a test set."""
         if not share:
             return self
         if self.X_test is not None:
@@ -84,7 +84,7 @@ class Dataset:
         if size == len(y):
             raise InputError(f"data.split={share} leaves none of the {len(y)} rows to train on.")
         if y.ndim == 1 and len(y) - size > 1:
-            # One class is no problem to solve, so a second one is brought back from the test set.
+            # Training needs two different targets, so swap one in from the test set if necessary.
             differs = y[order] != y[order[-1]]
             if differs.any() and not differs[size:].any():
                 other = int(np.argmax(differs))

@@ -31,7 +31,7 @@ class Loss(Struct):
         raise NotImplementedError
 
     def derivative(self, z: Any, y: Any) -> Any:
-        """In z. At a kink, any subgradient."""
+        """The derivative in z. At a kink, it may be any subgradient."""
         raise NotImplementedError
 
     def curvature(self, z: Any, y: Any) -> Any:
@@ -51,7 +51,7 @@ class Loss(Struct):
         return -math.inf, math.inf
 
     def dual_signs(self, y: Any) -> Any:
-        """A solver's dual point is these times u, the derivative at the optimum."""
+        """The signs that turn u, the derivative at the optimum, into a solver's dual point."""
         return -y if self.classifies else -1.0
 
     def hessian(self, z: Any, y: Any) -> Callable[[Any], Any]:
@@ -59,7 +59,10 @@ class Loss(Struct):
         return partial(np.multiply, self.curvature(z, y))
 
     def derivative_at(self, z: Any, y: Any, i: int) -> None:
-        """In a kernel, replace sample i's predictions z by the derivative; y has a column each."""
+        """Overwrite sample i's predictions z with the loss's derivative, inside a kernel.
+
+        y has a row for each sample, and a column for each entry of z.
+        """
         for c in range(len(z)):
             z[c] = self.derivative(z[c], y[i, c])
 

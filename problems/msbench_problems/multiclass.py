@@ -15,7 +15,7 @@ class Multiclass(Loss):
     """A loss whose derivative is some a ≥ 0 off the label, and −Σ a on it. The dual point is a."""
 
     def usage(self, a: Array) -> Array:
-        """What must be at most 1 for a to be in the conjugate's domain."""
+        """Return the quantities that must be at most 1 for a to be in the conjugate's domain."""
         raise NotImplementedError
 
     def dual_signs(self, y: Any) -> Any:
@@ -26,7 +26,7 @@ class Softmax(Multiclass):
     """log Σ exp(z) − z[label]."""
 
     def value(self, z: Any, y: Any) -> Any:
-        # Apart from the top score's term, so that a loss near 0 keeps its digits.
+        # The top score's term is left to log1p, so that a loss near 0 keeps its digits.
         rows, top = np.arange(len(z)), z.argmax(axis=1)
         lowered = z - z[rows, top][:, None]
         terms = np.exp(lowered)
@@ -59,8 +59,9 @@ class Softmax(Multiclass):
         return 0.5
 
     def conjugate(self, u: Any, y: Any) -> Any:
-        own = np.maximum(u, -1.0) * y
-        return scipy.special.xlogy(u - u * y, u - u * y) + scipy.special.xlog1py(1 + own, own)
+        at_label, off_label = np.maximum(u, -1.0) * y, u - u * y
+        label_terms = scipy.special.xlog1py(1 + at_label, at_label)
+        return scipy.special.xlogy(off_label, off_label) + label_terms
 
     def usage(self, a: Array) -> Array:
         return _row_sums(a)[:, None]
@@ -79,11 +80,11 @@ class SumHinge(Multiclass):
         return a - y * _row_sums(a)[:, None]
 
     def derivative_at(self, z: Any, y: Any, i: int) -> None:
-        own, count = 0.0, 0.0
+        label_score, count = 0.0, 0.0
         for c in range(len(z)):
-            own += z[c] * y[i, c]
+            label_score += z[c] * y[i, c]
         for c in range(len(z)):
-            z[c] = (1 - y[i, c]) * (1 - own + z[c] > 0)
+            z[c] = (1 - y[i, c]) * (1 - label_score + z[c] > 0)
             count += z[c]
         for c in range(len(z)):
             z[c] -= y[i, c] * count

@@ -38,6 +38,7 @@ def gradient_scale(problem: Composite) -> float:
 
 
 def _newton(problem: Composite, F: Matrix) -> Array:
+    """Minimise the loss over the coefficients of the columns F, by damped Newton steps."""
     loss, y = problem.loss, problem.y
     w, z = np.zeros((F.shape[1], *y.shape[1:])), np.zeros(y.shape)
     for _ in range(2 if loss.quadratic else 100):
@@ -57,7 +58,7 @@ def _newton(problem: Composite, F: Matrix) -> Array:
 
 
 def _best_constant(problem: Composite) -> float:
-    """Bisect on the sign of the summed subgradient."""
+    """Find the best constant prediction, by bisection on the sign of the summed subgradient."""
     low, high = problem.y.min() - 1.0, problem.y.max() + 1.0
     for _ in range(100):
         middle = (low + high) / 2

@@ -36,6 +36,7 @@ class Metered(Struct):
 
 
 def unspent() -> Array:
+    """Make a query counter at zero. It is an array so that kernels can change it."""
     return np.zeros(1, np.int64)
 
 
@@ -86,6 +87,7 @@ class GradientOracle(Metered):
         return self._function.partial(x, j) + self._noise()
 
     def _admit(self, x: Array, wants_gradient: bool) -> None:
+        """Check that a query is allowed, and count it against the budget."""
         if wants_gradient and not self.has_gradients:
             raise Unsupported("this oracle gives values only")
         if len(x) != self.dimension:

@@ -82,7 +82,10 @@ class Separable(Penalty):
         return value
 
     def flow(self, j: int, value: float, time: float) -> float:
-        """Where gradient flow on the penalty alone takes a coefficient. Times add up."""
+        """Return where the penalty's gradient flow takes a coefficient in this time.
+
+        Two flows in a row equal one flow for their total time.
+        """
         return self.prox_one(j, value, time)
 
     def subgradient(self, w: Array) -> Array:
@@ -99,9 +102,10 @@ class Separable(Penalty):
     def violation(self, w: Array, gradient: Array, lam: float) -> float:
         strength = (lam * self.weights).reshape(-1, *[1] * (w.ndim - 1))
         with np.errstate(all="ignore"):  # A slope may be infinite at 0.
-            pull = np.where(strength > 0, strength * self.slope(np.abs(w)), 0.0)
-            off_zero = np.abs(gradient + np.sign(w) * pull)
-        return float(np.max(np.where(w == 0, np.abs(gradient) - pull, off_zero), initial=0.0))
+            penalty_slope = np.where(strength > 0, strength * self.slope(np.abs(w)), 0.0)
+            off_zero = np.abs(gradient + np.sign(w) * penalty_slope)
+        at_zero = np.abs(gradient) - penalty_slope
+        return float(np.max(np.where(w == 0, at_zero, off_zero), initial=0.0))
 
     def _per_weight(self, v: Array) -> Array:
         penalised = self.weights > 0
@@ -197,7 +201,7 @@ class GroupL1(Penalty):
     groups: Array
 
     def norms(self, w: Array) -> Array:
-        """That of each feature's group."""
+        """Return, for each feature, the norm of its group."""
         squares = np.square(w).reshape(len(w), -1).sum(axis=1)
         return np.sqrt(np.bincount(self.groups, squares))[self.groups]
 

@@ -62,14 +62,14 @@ class ModelScorer(Scorer):
         if X is not None:
             z = X @ coefficients + offset
             if isinstance(self.problem.loss, Multiclass):
-                wrong = y[np.arange(len(y)), z.argmax(axis=1)] == 0
+                errors = y[np.arange(len(y)), z.argmax(axis=1)] == 0
             elif isinstance(self.problem.loss, Poisson):
-                wrong = (np.exp(z) - y) ** 2
+                errors = (np.exp(z) - y) ** 2
             elif self.problem.loss.classifies:
-                wrong = np.where(z > 0, 1.0, -1.0) != y
+                errors = np.where(z > 0, 1.0, -1.0) != y
             else:
-                wrong = (z - y) ** 2
-            found["test_error"] = float(np.mean(wrong))
+                errors = (z - y) ** 2
+            found["test_error"] = float(np.mean(errors))
         return found
 
 
@@ -85,11 +85,14 @@ class StationaryScorer(ModelScorer):
         return violation / self._scale
 
     def metrics(self, w: Array) -> dict[str, float]:
-        return super().metrics(w) | self._oracle
+        return super().metrics(w) | self._oracle_metrics
 
     def _best_move_from_null(self, gradient: Array) -> float:
-        """Under a penalty with infinite slope at 0, such as Lp, the null model is stationary on
-        any data. It counts only if no single coordinate can leave it with a gain."""
+        """Return the largest proximal move of one coordinate from the null model, as a gradient.
+
+        Under a penalty with infinite slope at 0, such as Lp, the null model is stationary on any
+        data. So it counts as a solution only if no single coordinate can leave it with a gain.
+        """
         problem, penalty = self.problem, self.problem.penalty
         if not isinstance(penalty, Separable) or np.isfinite(penalty.slope(np.zeros(1))).all():
             return 0.0
@@ -108,7 +111,7 @@ class StationaryScorer(ModelScorer):
         return gradient_scale(self._unshifted)
 
     @cached_property
-    def _oracle(self) -> dict[str, float]:
+    def _oracle_metrics(self) -> dict[str, float]:
         """How near least squares on the true support comes, which no method can expect to beat."""
         problem, truth = self.problem, self._truth
         if truth is None or not problem.loss.quadratic or not truth.any():
@@ -180,8 +183,8 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
             return problem.value(w)
         loss = float(np.sum(problem.loss.value(problem.predict(w), problem.y)))
         penalty = problem.lam * problem.penalty.value(w)
-        grain = EPSILON * float(np.linalg.norm(w.T * self._column_lengths))
-        if grain * (np.sqrt(2 * loss) + grain) > _COARSE * (loss + penalty):
+        rounding_unit = EPSILON * float(np.linalg.norm(w.T * self._column_lengths))
+        if rounding_unit * (np.sqrt(2 * loss) + rounding_unit) > _COARSE * (loss + penalty):
             loss = float(np.sum(self._residual(w) ** 2)) / 2
         return loss + penalty
 
@@ -213,7 +216,9 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
         first_order = 8 * EPSILON * np.linalg.norm(z * problem.loss.derivative(z, problem.y))
         if isinstance(problem.loss, Poisson):  # Its two terms cancel each other.
             first_order += 8 * EPSILON * np.linalg.norm(z * problem.y)
-        value, grain = problem.value(w), EPSILON * self._target_size
+        value, rounding_unit = problem.value(w), EPSILON * self._target_size
         # Where y leaves nothing to fit, an answer must match it to twelve digits, not to all.
-        second_order = (1000 * grain) ** 2 if abs(value) <= (8 * grain) ** 2 else 0.0
+        second_order = (
+            (1000 * rounding_unit) ** 2 if abs(value) <= (8 * rounding_unit) ** 2 else 0.0
+        )
         return value, float(first_order + second_order)

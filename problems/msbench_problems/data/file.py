@@ -47,21 +47,23 @@ def _read(
         raise InputError("the file is empty.")
     kind = path.suffix.lower()[1:] if format == "auto" else format
     if kind in ("npz", "mat"):
-        arrays, target = _only(options, "an archive of arrays", "arrays", "target")
+        arrays, target = _applicable_options(options, "an archive of arrays", "arrays", "target")
         return archives.read(path, kind, arrays or {}, target, test, will_split)
     if kind in ("parquet", "pq"):
-        return parquet.read(path, test, *_only(options, "a Parquet file", "target", "drop"))
+        target, drop = _applicable_options(options, "a Parquet file", "target", "drop")
+        return parquet.read(path, test, target, drop)
     content = text.read(path)
     with reading_test_file():
         test_content = None if test is None else text.read(test)
     if kind == "svmlight" or (format == "auto" and svmlight.matches(content)):
-        _only(options, "an svmlight file")
+        _applicable_options(options, "an svmlight file")
         return svmlight.read(content, test_content)
-    taken = _only(options, "a table", "target", "drop", "header", "decimal")
+    taken = _applicable_options(options, "a table", "target", "drop", "header", "decimal")
     return table.read(content, test_content, *taken)
 
 
-def _only(options: dict[str, Any], kind: str, *taken: str) -> list[Any]:
+def _applicable_options(options: dict[str, Any], kind: str, *taken: str) -> list[Any]:
+    """Return the values of the options that this kind of file takes, and refuse any others."""
     for name, value in options.items():
         if value is not None and name not in taken:
             raise InputError(f"data.{name} does not apply to {kind}.")

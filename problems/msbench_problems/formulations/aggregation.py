@@ -31,7 +31,7 @@ class _Scorer(CertifiedScorer):
         return bool(w.min() >= 0 and abs(w.sum() - 1) <= 1e-12)
 
     def null_objective(self) -> float:
-        """Zero is not in the simplex, so equal weights stand in."""
+        """Return the objective at equal weights, since zero is not in the simplex."""
         return self.objective(self.problem.start())
 
     def metrics(self, w: Array) -> dict[str, float]:

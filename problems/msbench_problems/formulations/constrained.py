@@ -57,9 +57,10 @@ def _named(name: str | None, p: int) -> tuple[Matrix, Array]:
 class _Scorer(ConvexScorer):
     def __init__(self, view: ConstrainedSquares) -> None:
         self._view, self.shape = view, (view.X.shape[1],)
-        # The size at which each coefficient alone would match y, which is the scale of its zero.
+        # The size at which each coefficient alone would match y. Rounding is judged against it.
         norms = np.sqrt(arrays.squared_norms(view.X, axis=1))
-        self._natural = np.linalg.norm(view.y) / np.where(norms > 0, norms, norms.max() or 1.0)
+        positive_norms = np.where(norms > 0, norms, norms.max() or 1.0)
+        self._typical_sizes = np.linalg.norm(view.y) / positive_norms
         self._null = view.value(_smallest_feasible(view.A, view.b))
 
     def objective(self, w: Array) -> float:
@@ -88,22 +89,24 @@ class _Scorer(ConvexScorer):
         return bound if bound > 0 else 0.0
 
     def null_objective(self) -> float:
-        """That of the feasible point of least L1 norm."""
+        """Return the objective at the feasible point of least L1 norm."""
         return self._null
 
     def rounding(self) -> float:
         return float(8 * EPSILON * (self._view.y @ self._view.y))
 
     def negligible(self) -> float:
-        """No feasible point fits y better than least squares does, so that must fit it first."""
+        """Return 0 unless least squares fits y exactly, since only then can the optimum be zero."""
         y, left = self._view.y, self._factors[0]
         fits = np.linalg.norm(y - left @ (left.T @ y)) <= 1000 * EPSILON * np.linalg.norm(y)
         return super().negligible() if fits else 0.0
 
     def _sizes(self, w: Array) -> Array:
-        return abs(self._view.A) @ (np.abs(w) + self._natural) + np.abs(self._view.b)
+        """Return the size of the terms in each constraint, which sets its rounding error."""
+        return abs(self._view.A) @ (np.abs(w) + self._typical_sizes) + np.abs(self._view.b)
 
     def _multipliers(self, w: Array) -> Array:
+        """Estimate the constraints' multipliers at w, for a solver that gives no dual point."""
         view, mu = self._view, np.zeros(len(self._view.b))
         active = np.flatnonzero(view.A @ w - view.b >= -1e-6 * self._sizes(w))
         gradient = view.X.T @ (view.X @ w - view.y)
@@ -114,7 +117,7 @@ class _Scorer(ConvexScorer):
     @cached_property
     def _factors(self) -> tuple[Array, Array, Array, Array]:
         """X's thin SVD, and a basis of its null space."""
-        units = self._natural if self._natural.all() else np.ones(self.shape)
+        units = self._typical_sizes if self._typical_sizes.all() else np.ones(self.shape)
         X = arrays.dense(self._view.X) * units  # Columns of one length, so that none looks null.
         left, values, right = np.linalg.svd(X, full_matrices=X.shape[0] < X.shape[1])
         rank, right = int(np.sum(values > max(X.shape) * EPSILON * values[0])), right * units

@@ -64,6 +64,6 @@ class _Scorer(ConvexScorer):
 
     @cached_property
     def _bound(self) -> float:
-        """Every answer's residual projects to the same dual point, whose value is −½‖fit‖²."""
+        """The optimum, −½‖fit‖². It is the value of the one dual point that every answer gives."""
         fit = self._squares.y - orthogonalised(self._squares.X, self._squares.y)
         return 0.0 - float(fit @ fit) / 2

@@ -19,7 +19,7 @@ from msbench_problems.scoring import dual_point
 from msbench_problems.views import NormRegression
 from msbench_problems.weights import FeatureWeights, weigh_features
 
-#: As text, because JSON has no infinity.
+#: The order of a norm. It is kept as text, because JSON has no infinity.
 Order = Annotated[Literal["1", "2", "inf"], BeforeValidator(lambda p: str(p).removesuffix(".0"))]
 _DUAL_ORDER = {1.0: math.inf, 2.0: 2.0, math.inf: 1.0}
 #: A penalty below such a fraction of its column's length is dropped. Each fraction is tried.
@@ -68,10 +68,10 @@ class _Scorer(ConvexScorer):
         if not np.isfinite(u).all() or not u.any():
             return 0.0
         u = orthogonalised(self._free, u / np.abs(u).max())
-        pull = (view.X.T @ u)[self._penalised] / (view.lam * view.weights[self._penalised])
+        correlation = (view.X.T @ u)[self._penalised] / (view.lam * view.weights[self._penalised])
         size = max(
             np.linalg.norm(u, _DUAL_ORDER[view.p]),
-            np.linalg.norm(pull, _DUAL_ORDER[view.q]) if len(pull) else 0,
+            np.linalg.norm(correlation, _DUAL_ORDER[view.q]) if len(correlation) else 0,
         )
         return max(0.0, float(view.y @ u / size)) if size > 0 else 0.0
 
@@ -102,8 +102,12 @@ class _Scorer(ConvexScorer):
 
 
 def _norm_gradient(r: Array, p: float) -> Array:
-    """Up to a positive factor."""
-    return r if p == 2 else np.sign(r) * (p == 1 or np.abs(r) == np.abs(r).max())
+    """Return a positive multiple of a subgradient of the p-norm at r."""
+    if p == 2:
+        return r
+    if p == 1:
+        return np.sign(r)
+    return np.sign(r) * (np.abs(r) == np.abs(r).max())
 
 
 def _fit(F: Matrix, y: Array, p: float) -> Array:

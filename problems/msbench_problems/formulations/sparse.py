@@ -74,9 +74,8 @@ def recovery(
         raise InputError("recovery needs data with a planted truth, w_true.")
     data, chosen = _for_loss(data, loss)
     # The logistic loss's derivative at the truth has a deviation of at most a half.
-    noise = next(
-        (s for s in (noise, 0.5 if chosen.classifies else data.noise) if s is not None), None
-    )
+    if noise is None:
+        noise = 0.5 if chosen.classifies else data.noise
     if noise is None:
         raise InputError("this data does not say how noisy it is. Give problem.noise.")
     if lam is None and lam_ratio is None and lam_noise is not None:

@@ -91,7 +91,8 @@ def tsybakov(
     elif function in ("f0", "f1"):
         # The optima are as far apart as the budget can hide, and the start is far from both.
         optimum, origin = np.zeros(dimension), 1 / math.sqrt(dimension)
-        optimum[0] = min(2 * budget ** (-1 / (2 * kappa - 2)), 0.5) * (function == "f1")
+        if function == "f1":
+            optimum[0] = min(2 * budget ** (-1 / (2 * kappa - 2)), 0.5)
         hidden = _HardPair(optimum, float(kappa))
     facts = dimension, float(sigma), gradients, origin, hidden, NOISES.index(noise), rng
     return Instance(GradientOracle(budget, unspent(), *facts), _Excess(hidden), {"kappa": kappa})
@@ -116,8 +117,8 @@ class _NoisyLabels(LabelOracle):
 
     def _draw(self, x: float) -> Any:
         u = x - self._growth.optimum[0]
-        lean = min(self._slope * self._growth._growth(abs(u)), _MARGIN)
-        return self._rng.random() < 0.5 + math.copysign(lean, u)
+        margin = min(self._slope * self._growth._growth(abs(u)), _MARGIN)
+        return self._rng.random() < 0.5 + math.copysign(margin, u)
 
 
 @problem(solvers=["passive", "burnashev_zigangirov", "robust_search"], rank="excess")
@@ -134,7 +135,7 @@ def threshold(
 
 
 class _Excess(Scorer):
-    """It has no `error`, so no run stops on the hidden score."""
+    """Scores by the hidden function. It defines no `error`, so no run stops on that score."""
 
     def __init__(self, function: Function) -> None:
         self._function, self.shape = function, function.optimum.shape

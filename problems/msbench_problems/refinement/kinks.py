@@ -15,10 +15,11 @@ from msbench_problems.arrays import EPSILON, Array
 from msbench_problems.composite import Composite
 from msbench_problems.losses import PiecewiseQuadratic
 
-#: How close "close" is, as a fraction of the terms of a prediction. Each is tried in turn.
+#: How close to a prediction the derivative may be taken, as a fraction of the size of that
+#: prediction's terms. Each width is tried in turn.
 _WIDTHS = (1e-14, 1e-11, 1e-8, 1e-5, 1e-2)
 #: The most multiplications that one bounded least-squares problem may cost.
-_WORK = 1e9
+_MAX_WORK = 1e9
 #: The condition of an unpenalised feature must hold exactly, so it outweighs the others by this.
 _EMPHASIS = 1e4
 
@@ -30,7 +31,7 @@ def kink_points(problem: Composite, w: Array) -> Iterator[tuple[Array, Array]]:
     for width in _WIDTHS:
         low, high = loss.derivative(z - width * sizes, y), loss.derivative(z + width * sizes, y)
         count = int(np.count_nonzero(low < high))
-        if count**2 * len(w) * min(count, len(w)) > _WORK:
+        if count**2 * len(w) * min(count, len(w)) > _MAX_WORK:
             return
         u = _most_stationary(problem, w, low, high)
         yield w, u
@@ -45,7 +46,7 @@ def kink_points(problem: Composite, w: Array) -> Iterator[tuple[Array, Array]]:
 
 
 def _most_stationary(problem: Composite, w: Array, low: Array, high: Array) -> Array:
-    """The u between `low` and `high` that leaves the least of X'u + lam · penalty'(w)."""
+    """Find the u between `low` and `high` that brings X'u + lam · penalty'(w) nearest to zero."""
     u, undecided = np.clip(0.0, low, high), np.flatnonzero(low < high)
     A = arrays.dense(problem.X[undecided]).T
     if not A.any():
@@ -53,14 +54,14 @@ def _most_stationary(problem: Composite, w: Array, low: Array, high: Array) -> A
     free, lengths = problem.penalty.weights == 0, np.linalg.norm(A, axis=1)
     emphasis = np.full(len(w), 1 / (lengths[~free].max(initial=0.0) or 1.0))
     emphasis[free] = _EMPHASIS / np.where(lengths[free] > 0, lengths[free], 1.0)
-    pull = problem.lam * problem.penalty.subgradient(w)
+    penalty_gradient = problem.lam * problem.penalty.subgradient(w)
     for _ in range(2):  # The second pass removes the rounding error of the first.
-        left = emphasis * (problem.X.T @ u + pull)
-        if not 0 < (size := np.linalg.norm(left)) < np.inf:
+        residual = emphasis * (problem.X.T @ u + penalty_gradient)
+        if not 0 < (size := np.linalg.norm(residual)) < np.inf:
             break
         room = (low - u)[undecided] / size, (high - u)[undecided] / size
         fit = scipy.optimize.lsq_linear(
-            emphasis[:, None] * A, -left / size, room, method="bvls", tol=1e-15
+            emphasis[:, None] * A, -residual / size, room, method="bvls", tol=1e-15
         )
         u[undecided] += size * fit.x
         u = np.clip(u, low, high)

@@ -14,31 +14,33 @@ from msbench_problems.composite import Composite
 from msbench_problems.penalties import L1
 
 #: The most rounds, and the most multiplications that all of their factorisations may cost.
-_ROUNDS, _WORK = 200, 2e9
+_MAX_ROUNDS, _MAX_WORK = 200, 2e9
 #: Each pass over the linear system removes the rounding error of the one before.
 _PASSES = 4
 
 
 def newton_points(problem: Composite, w: Array) -> Iterator[tuple[Array, Array]]:
-    """Pairs of a primal and a dual point, from w towards the optimum. Too large a support gives
-    none."""
+    """Yield pairs of a primal and a dual point, from w towards the optimum.
+
+    Nothing is yielded if the support is too large to factorise.
+    """
     strengths = problem.lam * problem.penalty.weights
     has_kink = (strengths > 0) & isinstance(problem.penalty, L1)
     ridge = np.where(has_kink, 0.0, strengths)
     signs, work = np.sign(w) * has_kink, 0.0
-    for _ in range(_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         support = np.flatnonzero((signs != 0) | ~has_kink)
         rows = len(problem.y) + int(np.count_nonzero(ridge))
         work += rows * len(support) * max(20, min(rows, len(support)))
-        if work > _WORK:
+        if work > _MAX_WORK:
             return
         model = _Model(problem, w, support, ridge)
-        pull = strengths * signs + ridge * w
+        penalty_gradient = strengths * signs + ridge * w
 
-        step = model.flat_descent(pull)
+        step = model.flat_descent(penalty_gradient)
         length, leaving = _first_zero(w, step, signs)
         if leaving is None:
-            step, u = model.newton_step(pull)
+            step, u = model.newton_step(penalty_gradient)
             length, leaving = _first_zero(w, step, signs)
             safe = _safe_length(problem, w, step, min(length, 1.0))
             if safe < length:
@@ -75,26 +77,25 @@ class _Model:
         curved = values > 10 * EPSILON * values.max(initial=0.0)
         self._values, self._vectors = values[curved], vectors[curved]
 
-    def flat_descent(self, pull: Array) -> Array:
-        """A direction that leaves the loss alone and lowers the penalty, whose gradient is `pull`.
-
-        It is zero if there is none.
-        """
-        step = np.zeros(len(pull))
+    def flat_descent(self, penalty_gradient: Array) -> Array:
+        """Return a direction that leaves the loss alone and lowers the penalty, or else zero."""
+        step = np.zeros(len(penalty_gradient))
         if len(self._values) < len(self._support):
-            flat = scaled_pull = pull[self._support] / self._lengths
+            flat = scaled_gradient = penalty_gradient[self._support] / self._lengths
             for _ in range(2):
                 flat = flat - self._vectors.T @ (self._vectors @ flat)
-            if np.abs(flat).max() > 1e-10 * np.abs(scaled_pull).max():
+            if np.abs(flat).max() > 1e-10 * np.abs(scaled_gradient).max():
                 flat[np.abs(flat) < 1e-12 * np.abs(flat).max()] = 0.0
                 step[self._support] = -flat / self._lengths
         return step
 
-    def newton_step(self, pull: Array) -> tuple[Array, Array]:
+    def newton_step(self, penalty_gradient: Array) -> tuple[Array, Array]:
         """The step to the model's minimum, and the loss's derivative there by the model."""
-        step, u = np.zeros(len(pull)), self._derivative
+        step, u = np.zeros(len(penalty_gradient)), self._derivative
         for _ in range(_PASSES):
-            gradient = self._X.T @ u + pull[self._support] + self._ridge * step[self._support]
+            gradient = (
+                self._X.T @ u + penalty_gradient[self._support] + self._ridge * step[self._support]
+            )
             parts = self._vectors @ (gradient / self._lengths) / self._values**2
             change = -(self._vectors.T @ parts) / self._lengths
             step[self._support] += change

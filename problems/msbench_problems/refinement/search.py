@@ -20,7 +20,8 @@ from msbench_problems.penalties import L1, L2
 from msbench_problems.refinement.kinks import kink_points
 from msbench_problems.refinement.newton import newton_points
 
-#: A penalty is weak if its pull on a feature is below this fraction of what the loss's could be.
+#: A feature's penalty is weak if its slope is below this fraction of the largest gradient that the
+#: loss could have there.
 _WEAK = 1e-7
 
 
@@ -30,7 +31,10 @@ def bracket_near(
     objective: Callable[[Array], float],
     residual: Callable[[Array], Array],
 ) -> Bracket:
-    """What the points near w show. `objective` and `residual` give accurate values at a point."""
+    """Bracket the optimum with the bounds and the objectives of points near w.
+
+    `objective` and `residual` give accurate values at a point.
+    """
     loss, certificate, found = problem.loss, certificate_of(problem), Bracket()
     is_plain = problem.y.ndim == 1 and isinstance(problem.penalty, (L1, L2))
     # A penalty need not have a subgradient, and a factorisation may fail on a wild answer.
@@ -61,9 +65,9 @@ def _weakly_penalised(problem: Composite, w: Array, u: Array) -> Array:
     weights = problem.penalty.weights
     penalised = problem.lam * weights > 0
     slopes = np.abs(problem.penalty.subgradient(w))[penalised].T / weights[penalised]
-    pulls = problem.lam * weights * (slopes.max(initial=0.0) or 1.0)
-    reach = np.sqrt(arrays.squared_norms(problem.X, axis=1)) * np.linalg.norm(u)
-    return penalised & (pulls <= _WEAK * reach)
+    penalty_slopes = problem.lam * weights * (slopes.max(initial=0.0) or 1.0)
+    largest_gradient = np.sqrt(arrays.squared_norms(problem.X, axis=1)) * np.linalg.norm(u)
+    return penalised & (penalty_slopes <= _WEAK * largest_gradient)
 
 
 def _without_penalties(problem: Composite, dropped: Array, u: Array) -> float:
@@ -82,7 +86,7 @@ def _on_support(problem: Composite, certificate: Certificate, w: Array, u: Array
     lengths = np.sqrt(arrays.squared_norms(problem.X, axis=1))[support]
     factors = 1 / np.where(lengths > 0, lengths, 1.0)
     A = arrays.scaled(problem.X[:, support], factors, axis=1).T
-    pull = (problem.lam * problem.penalty.subgradient(w)[support].T * factors).T
+    penalty_gradient = (problem.lam * problem.penalty.subgradient(w)[support].T * factors).T
     for _ in range(3):  # Each pass removes the rounding error of the one before.
-        u = u - arrays.least_squares(A, A @ u + pull)
+        u = u - arrays.least_squares(A, A @ u + penalty_gradient)
     return certificate.bound_near(w, u)

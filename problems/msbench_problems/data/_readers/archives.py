@@ -33,7 +33,10 @@ def read(
     test: Path | None = None,
     will_split: bool = False,
 ) -> Dataset:
-    """`kind` is npz or mat. `renamed` gives the file's own names for X, y and the other arrays."""
+    """Read an archive, whose `kind` is npz or mat.
+
+    `renamed` gives the file's own names for X, y and the other arrays.
+    """
     with _opened(path, kind) as archive:
         if set(archive) >= _SPARSE_MATRIX_PARTS:
             data = _with_target_column(scipy.sparse.load_npz(path), target)
@@ -96,7 +99,7 @@ def _names(present: list[str], renamed: Mapping[Any, str], find_test_set: bool) 
 
 
 def _test_names(present: list[str], renamed: Mapping[Any, str]) -> dict[str, str]:
-    """A test file names its arrays as the data file does, or as a test set's."""
+    """Find X and y in a test file, under the data file's names or those usual for a test set."""
     names = {}
     for role in ("X", "y"):
         exact = [name for name in (renamed.get(role), role) if name in present]
@@ -126,7 +129,7 @@ def _no_array(role: str, name: str, present: list[str]) -> InputError:
 
 
 def _with_target_column(matrix: Any, target: Any) -> Dataset:
-    """What `scipy.sparse.save_npz` writes is one matrix."""
+    """Split the one matrix that `scipy.sparse.save_npz` writes into features and a target."""
     whole = as_matrix(matrix, "X")
     if not (isinstance(target, int) and -whole.shape[1] <= target < whole.shape[1]):
         raise InputError(

@@ -50,7 +50,7 @@ class Roles:
 
 
 def without_filler(table: pd.DataFrame) -> pd.DataFrame:
-    """All but an unnamed index on the left, and the empty columns that spreadsheets leave."""
+    """Drop an unnamed index on the left, and the empty columns that spreadsheets leave."""
     names = _header(table)
     first_named = next((j for j, name in enumerate(names) if name), 0)
 
@@ -63,11 +63,12 @@ def without_filler(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def choose(table: pd.DataFrame, target: Any, drop: Any) -> Roles:
-    """`target` and `drop` name columns, or give positions from 0."""
+    """Choose the features and targets. `target` and `drop` hold names, or positions from 0."""
     names = _header(table)
     dropped = {_position(names, one, "drop") for one in listed(drop)}
     kept = [j for j in range(len(names)) if j not in dropped]
-    targets = [_position(names, one, "target") for one in listed(target)] or _last(names, kept)
+    named = [_position(names, one, "target") for one in listed(target)]
+    targets = named or _default_target(names, kept)
     features = [j for j in kept if j not in targets]
     if not features:
         raise InputError("the file needs at least two columns: a feature and the target.")
@@ -105,8 +106,8 @@ def _is_blank(cell: Any) -> bool:
     return not cell.strip() if isinstance(cell, str) else pd.isna(cell) is True
 
 
-def _last(names: list[str], kept: list[int]) -> list[int]:
-    """The default target, unless the header suggests another."""
+def _default_target(names: list[str], kept: list[int]) -> list[int]:
+    """Return the last column, or raise if the header suggests that another is the target."""
     suggested = [j for j in kept if names[j].lower() in TARGET_NAMES]
     if suggested and suggested[-1] != kept[-1]:
         raise InputError(
@@ -124,7 +125,7 @@ def _may_be_index(column: pd.Series, name: str, features: list[int]) -> bool:
         return False  # Without it there would be nothing to fit.
     values: Array = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     if name and len(values) > 20:
-        # So many different whole numbers are no chance, in whatever order and from whatever start.
+        # This many consecutive numbers are an index, whatever their order and their start.
         return bool(np.all(np.diff(np.sort(values)) == 1))
     return len(values) > 2 and values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
 

@@ -103,7 +103,7 @@ def _numbers_look_like_names(first: list[str], below: list[list[str]]) -> bool:
         return False
     # The target's column, at either end, may be headed by any number.
     parts = (values, values[:, 1:], values[:, :-1])
-    return _lies_apart(values) or any(map(_is_only_sequence, parts))
+    return _lies_apart(values) or any(map(_only_first_row_is_sequence, parts))
 
 
 def _are_positions(first: list[str], places: list[int], has_word: bool) -> bool:
@@ -126,8 +126,8 @@ def _lies_apart(values: Array) -> bool:
     return len(set(first)) == len(first) and 2 * int(apart.sum()) > len(first)
 
 
-def _is_only_sequence(values: Array) -> bool:
-    """Whether the first row rises or falls in a way that is no chance, going by the other rows."""
+def _only_first_row_is_sequence(values: Array) -> bool:
+    """Whether the first row rises or falls with a regularity that the other rows lack."""
     rows, length = values.shape
     steps = np.diff(values, axis=1)
     ordered: Array = np.all(steps > 0, axis=1) | np.all(steps < 0, axis=1)

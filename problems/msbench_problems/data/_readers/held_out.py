@@ -15,7 +15,7 @@ from msbench_problems.dataset import Dataset
 
 @contextmanager
 def reading_test_file() -> Iterator[None]:
-    """Says of any fault that it lies in the test file, since messages name only the data file."""
+    """Mark any `InputError` as the test file's, since messages otherwise name the data file."""
     try:
         yield
     except InputError as error:
@@ -31,7 +31,10 @@ def with_test_set(data: Dataset, test: Dataset) -> Dataset:
 
 
 def _check_same_spelling(y: Array, y_test: Array) -> None:
-    """A class that training lacks counts as an error, so a renamed class must not pass for one."""
+    """Refuse test labels that look like other spellings of the training labels.
+
+    They would otherwise count as new classes, and all of their rows as errors.
+    """
     known, tested = ({labels.spelling(label) for label in np.unique(v)} for v in (y, y_test))
     new, absent = sorted(tested - known), sorted(known - tested)
     if len(tested) > 1 and not tested & known:

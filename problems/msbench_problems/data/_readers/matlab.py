@@ -31,7 +31,7 @@ def plain(variable: Any) -> Any:
 
 
 def as_rows(arrays: dict[str, Any]) -> dict[str, Any]:
-    """With a row for each sample, if the length of y shows that X has a column for each."""
+    """Transpose X and X_test if the length of y shows that they have a column for each sample."""
     X, y = arrays["X"], arrays["y"]
     length = max(y.shape)
     is_vector = np.prod(y.shape) == length
@@ -52,7 +52,7 @@ def _with_fields(named: dict[str, Any]) -> dict[str, Any]:
 
 
 def _cell_value(cell: Any) -> Any:
-    """An empty cell is a missing value."""
+    """Return the one value in a cell, or None for an empty cell, which is a missing value."""
     if cell.size > 1:
         raise InputError(f"a cell holds an array of shape {cell.shape}, not one number or label.")
     return cell.item() if cell.size else None

@@ -24,7 +24,7 @@ _BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
 def _whole_cell(pattern: str) -> re.Pattern[str]:
-    """Matches a cell, alone or among others on lines of their own."""
+    """Compile a pattern that matches a whole cell, in text that has one cell on each line."""
     return re.compile(rf"^[ \t]*[-+−]?(?:{pattern})[ \t]*$", re.MULTILINE)
 
 
@@ -107,7 +107,7 @@ def _ambiguous(cell: str, sign: str) -> InputError:
 
 
 def _values(text: Array, mark: Mark) -> Array:
-    """NaN stands for a cell that is no number."""
+    """Convert cells to floats, with NaN for a cell that is not a number."""
     if mark != "comma" and "_" not in "".join(text.ravel()):
         with suppress(ValueError):  # Most tables hold plain numbers, which convert at once.
             return text.astype(np.float64, order="C")
@@ -129,6 +129,7 @@ def _value(cell: str, mark: Mark) -> float | None:
 
 
 def _refuse_first(cells: pd.DataFrame, bad: Array, mark: Mark) -> None:
+    """Raise an `InputError` that locates and explains the first bad cell, if there is one."""
     if not bad.any():
         return
     row, column = np.argwhere(bad)[0]

@@ -1,4 +1,4 @@
-"""Parquet tables. An index that pandas saved is no column."""
+"""Read Parquet tables. An index that pandas saved is not treated as a column."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from msbench_problems.dataset import Dataset
 
 
 def read(path: Path, test: Path | None, target: Any, drop: Any) -> Dataset:
-    """`target` and `drop` name columns, or give positions from 0."""
+    """Read a data file and any test file. `target` and `drop` hold names, or positions from 0."""
     table = _table(path)
     roles = columns.choose(table, target, drop)
     data = _dataset(*roles.divide(table))

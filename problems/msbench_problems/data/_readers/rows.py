@@ -50,7 +50,7 @@ def cells_of(line: str, separator: str) -> list[str]:
 
 
 def usual_count(counts: list[int]) -> int:
-    """The count of a row of data, going by the later half of the rows."""
+    """Return the commonest count in the later half of the rows, which holds no titles."""
     return mode(counts[len(counts) // 2 :])
 
 
@@ -112,7 +112,7 @@ def _is_title(cells: list[str]) -> bool:
 
 
 def _without_preamble(rows: list[Row]) -> list[Row]:
-    """From the header on, if shorter rows such as `Exported by,Ann` stand above it."""
+    """Drop any shorter rows, such as `Exported by,Ann`, that stand above the header."""
     sample = rows[:_SAMPLE_ROWS]
     width = usual_count([len(row.cells) for row in sample])
     # The first cell does not count, since the header of an index is empty.
@@ -129,7 +129,7 @@ def _without_preamble(rows: list[Row]) -> list[Row]:
 
 
 def _without_empty_ends(rows: list[Row]) -> list[Row]:
-    """Less the cells on the right that no row fills, which a separator at each line's end makes."""
+    """Drop the cells on the right that no row fills, as when every line ends in a separator."""
     used = 0
     for row in rows:
         for j in range(used, len(row.cells)):

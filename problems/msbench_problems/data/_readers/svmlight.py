@@ -22,9 +22,10 @@ def matches(content: str) -> bool:
 
 
 def read(content: str, test_content: str | None) -> Dataset:
-    """The features run from index 1, or from 0 if that occurs, to the data file's largest index.
+    """Read the text of a data file, and of any test file.
 
-    The test file has no say in this. Its other features have no coefficient, and are left out.
+    The features run from index 1, or from 0 if that occurs, to the data file's largest index.
+    Features that only the test file has are left out, since they have no coefficient.
     """
     X, y = _arrays(content)
     first = 1 if X.nnz and X.indices.min() > 0 else 0
@@ -59,7 +60,7 @@ def _is_bad(content: str) -> bool:
 
 
 def _first_bad_line(lines: list[str]) -> tuple[int, str]:
-    """The parser does not say where it failed, so bisect."""
+    """Find the first bad line and its number by bisection, since the parser does not name it."""
     low, high = 0, len(lines)
     while high - low > 1:
         middle = (low + high) // 2

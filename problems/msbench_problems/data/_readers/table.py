@@ -17,7 +17,7 @@ def read(
     header: bool | None,
     decimal: numbers.Mark,
 ) -> Dataset:
-    """`target` and `drop` name columns, or give positions from 0."""
+    """Read a table and any test table. `target` and `drop` hold names, or positions from 0."""
     by_name = any(isinstance(one, str) for one in columns.listed(target) + columns.listed(drop))
     table = _cells(*separate(rows.split(content), header, needs_names=by_name))
     roles = columns.choose(table, target, drop)
@@ -49,7 +49,7 @@ def _cells(names: list[str] | None, body: list[rows.Row]) -> pd.DataFrame:
 def _dataset(
     features: pd.DataFrame, targets: pd.DataFrame, mark: numbers.Mark, training: Dataset | None
 ) -> Dataset:
-    """A test file's labels are read as those of its `training` data were."""
+    """Parse the cells. A test file's labels are read as those of its `training` data were."""
     X = numbers.parse(features, mark)
     if targets.shape[1] > 1:
         y = numbers.parse(targets, mark)
