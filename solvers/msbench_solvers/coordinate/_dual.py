@@ -1,4 +1,4 @@
-"""What the dual methods share, and dual coordinate descent for the multi-class SVM."""
+"""Dual coordinate descent for the multi-class SVM, and a check that the dual methods share."""
 
 from collections.abc import Iterator
 
@@ -36,13 +36,13 @@ def _sweep(
 ) -> None:
     for i in order:
         label, total = labels[i], 0.0
-        own = X.dot(i, W[label])
+        label_score = X.dot(i, W[label])
         for c in range(len(W)):
             if c != label:
-                new = min(max(a[i, c] + steps[i] * (1 - own + X.dot(i, W[c])), 0.0), 1.0)
+                new = min(max(a[i, c] + steps[i] * (1 - label_score + X.dot(i, W[c])), 0.0), 1.0)
                 change, a[i, c] = new - a[i, c], new
                 if change != 0:
                     X.add(i, -change / lam, W[c])
-                    own, total = own + change / (2 * steps[i]), total + change
+                    label_score, total = label_score + change / (2 * steps[i]), total + change
         if total != 0:
             X.add(i, total / lam, W[label])

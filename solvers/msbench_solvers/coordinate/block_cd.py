@@ -41,15 +41,15 @@ def block_cd(problem: Composite) -> Iterator[Array]:
         columns(problem.X), problem.y, problem.loss, members, starts, strengths, curvatures
     )
 
-    w, spare = problem.start(), np.empty(np.diff(starts).max())
+    w, scratch = problem.start(), np.empty(np.diff(starts).max())
     z = problem.predict(w)
     derivative = problem.loss.derivative(z, problem.y)
-    everyone = np.arange(len(strengths))
+    all_groups = np.arange(len(strengths))
     while True:
-        chosen = everyone
+        chosen = all_groups
         for _ in range(5):
             done = 0
-            while (done := _sweep(blocks, chosen, done, w, z, derivative, spare)) < len(chosen):
+            while (done := _sweep(blocks, chosen, done, w, z, derivative, scratch)) < len(chosen):
                 k = chosen[done]
                 block = problem.X[:, members[starts[k] : starts[k + 1]]]
                 curvatures[k] = smoothness * arrays.squared_spectral_norm(block)
@@ -59,30 +59,39 @@ def block_cd(problem: Composite) -> Iterator[Array]:
 
 @kernel
 def _sweep(
-    blocks: _Blocks, chosen: Array, first: int, w: Array, z: Array, derivative: Array, spare: Array
+    blocks: _Blocks,
+    chosen: Array,
+    first: int,
+    w: Array,
+    z: Array,
+    derivative: Array,
+    scratch: Array,
 ) -> int:
-    """Update chosen[first:]. Returns early with the place of a group that needs its curvature."""
+    """Update the groups chosen[first:], and return the position that was reached.
+
+    It stops early at a group whose curvature is not known yet, for the caller to compute it.
+    """
     X, loss = blocks.X, blocks.loss
     for place in range(first, len(chosen)):
         k = chosen[place]
         start, size = blocks.starts[k], blocks.starts[k + 1] - blocks.starts[k]
-        slope, in_use = 0.0, False
+        squared_gradient, in_use = 0.0, False
         for m in range(size):
             j = blocks.members[start + m]
-            spare[m] = X.dot(j, derivative)
-            slope += spare[m] ** 2
+            scratch[m] = X.dot(j, derivative)
+            squared_gradient += scratch[m] ** 2
             in_use |= w[j] != 0
-        if not in_use and slope <= blocks.strengths[k] ** 2:
+        if not in_use and squared_gradient <= blocks.strengths[k] ** 2:
             continue
         L, square = blocks.curvatures[k], 0.0
         if np.isnan(L):
             return place
         for m in range(size):
-            spare[m] = L * w[blocks.members[start + m]] - spare[m]
-            square += spare[m] ** 2
+            scratch[m] = L * w[blocks.members[start + m]] - scratch[m]
+            square += scratch[m] ** 2
         factor = max(0.0, 1 - blocks.strengths[k] / np.sqrt(square)) / L if square > 0 else 0.0
         for m in range(size):
             j = blocks.members[start + m]
-            move(X, j, factor * spare[m] - w[j], loss, blocks.y, z, derivative)
-            w[j] = factor * spare[m]
+            move(X, j, factor * scratch[m] - w[j], loss, blocks.y, z, derivative)
+            w[j] = factor * scratch[m]
     return len(chosen)

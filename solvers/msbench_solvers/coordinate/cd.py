@@ -29,7 +29,11 @@ def cd(
     constant: Literal["exact", "L_c", "L_f"] = "exact",
     sampling: Literal["cyclic", "uniform", "lipschitz"] = "cyclic",
 ) -> Iterator[Array]:
-    """Coordinate descent, with each coordinate's own constant, their largest, or the gradient's."""
+    """Coordinate descent, with each coordinate's own constant, their largest, or the gradient's.
+
+    Coordinate j takes a step of 1/L. `constant` chooses L: the Lipschitz constant of that
+    coordinate (`exact`), the largest of those (`L_c`), or that of the whole gradient (`L_f`).
+    """
     penalty, smoothness = problem.penalty_as(Separable), problem.require_smoothness()
     problem.require_one_target()
     problem, restore = centred(problem)
@@ -39,7 +43,7 @@ def cd(
     curvatures = np.empty(len(w))
     products.squared_norms(lines, curvatures)
     curvatures *= smoothness
-    chances = curvatures / curvatures.sum() if curvatures.any() else None
+    probabilities = curvatures / curvatures.sum() if curvatures.any() else None
     if constant != "exact":
         curvatures[:] = curvatures.max() if constant == "L_c" else problem.lipschitz()
     order, objective = (
@@ -48,7 +52,7 @@ def cd(
     )
     while True:
         if sampling != "cyclic":
-            order = rng.choice(len(w), len(w), p=chances if sampling == "lipschitz" else None)
+            order = rng.choice(len(w), len(w), p=probabilities if sampling == "lipschitz" else None)
         _sweep(objective, order, curvatures, w, z, derivative)
         yield restore(w)
 

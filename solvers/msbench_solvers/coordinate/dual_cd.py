@@ -22,12 +22,14 @@ from msbench_solvers.kernels.products import squared_norm
 from msbench_solvers.kernels.shuffle import seed_from, shuffle
 
 #: How many visits ahead a row is prefetched.
-_AHEAD = 8
+_PREFETCH_DISTANCE = 8
 #: A sample is set aside when a bound holds it by this fraction of the last sweep's violation.
 _SHRINK = 0.1
-#: Samples return when the violation has fallen to this fraction of the first since the last return:
-#: those held by less than that first violation or, once in so many returns, all of them.
-_RETURN, _ALL_EVERY = 0.3, 6
+#: When the violation has fallen to this fraction of its first value since the last reactivation,
+#: the samples that were set aside, but are held by less than that first value, are reactivated.
+_REACTIVATE_AT = 0.3
+#: Once in this many reactivations, every sample is reactivated.
+_REACTIVATE_ALL_EVERY = 6
 #: In random order, a step is this multiple of the exact one (Mangasarian and Musicant, 1999).
 _RELAXATION = 1.25
 
@@ -76,7 +78,7 @@ def dual_cd(
 
 
 def _with_balanced_intercept(X: arrays.Matrix) -> tuple[arrays.Matrix, float]:
-    """Scale the ones to a fraction of a typical row's length."""
+    """Scale the column of ones to a fraction of a typical row's length. Return X and that scale."""
     squares = arrays.squared_norms(X, axis=1)[:-1].sum()
     factors = np.ones(X.shape[1])
     factors[-1] = 0.3 * np.sqrt(squares / X.shape[0]) or 1.0
@@ -91,12 +93,13 @@ def _sweeps(
     progress: tuple[int, float, float, int],
     switches: tuple[bool, bool],
 ) -> tuple[int, float, float, int]:
-    """Sweeps worth n visits.
+    """Sweep over the active samples until about n visits are made, and return the new progress.
 
-    `progress` is the active count, the threshold, the first violation since the last return (or
-    -1), and the number of returns.
+    `progress` holds the number of active samples, the threshold for shrinking, the first violation
+    since the last reactivation (or -1), and the number of reactivations. `switches` says whether to
+    shuffle and whether to shrink.
     """
-    (active, threshold, first, returns), n, visits = progress, len(order), 0
+    (active, threshold, first_violation, reactivations), n, visits = progress, len(order), 0
     shuffled, shrinking = switches
     while visits < n:
         visits += active + 10
@@ -109,18 +112,19 @@ def _sweeps(
                 imbalance += dual.samples[i, 0]
             dual.w[-1] -= dual.unit * imbalance / dual.lam
             violation = max(violation, dual.unit**2 * abs(imbalance) / dual.lam)
-        if first < 0:
-            first = violation
+        if first_violation < 0:
+            first_violation = violation
         if shrinking:
             threshold = _SHRINK * violation
-        if violation <= _RETURN * first or active == 0:
-            returns += 1
-            margin = first if shrinking and returns % _ALL_EVERY else np.inf
-            active, first = 0, -1.0
+        if violation <= _REACTIVATE_AT * first_violation or active == 0:
+            reactivations += 1
+            reactivates_all = not shrinking or reactivations % _REACTIVATE_ALL_EVERY == 0
+            margin = np.inf if reactivates_all else first_violation
+            active, first_violation = 0, -1.0
             for i in range(n):
                 order[active] = i
                 active += not dual.samples[i, 3] > margin
-    return active, threshold, first, returns
+    return active, threshold, first_violation, reactivations
 
 
 @kernel
@@ -133,9 +137,9 @@ def _sweep(dual: _Dual, order: Array, active: int, threshold: float) -> tuple[in
     kink, softness, inverse_lam = loss.kink(), loss.softness(), 1 / dual.lam
     kept, violation = 0, 0.0
     for place in range(active):
-        if place + 2 * _AHEAD < active:
-            prefetch(samples, 4 * order[place + 2 * _AHEAD])
-            X.prefetch(order[place + _AHEAD])
+        if place + 2 * _PREFETCH_DISTANCE < active:
+            prefetch(samples, 4 * order[place + 2 * _PREFETCH_DISTANCE])
+            X.prefetch(order[place + _PREFETCH_DISTANCE])
         i = order[place]
         u, y = samples[i, 0], samples[i, 1]
         low, high = loss.domain(y)
@@ -150,8 +154,8 @@ def _sweep(dual: _Dual, order: Array, active: int, threshold: float) -> tuple[in
         kept += 1
         violation = max(violation, -descent)
         if samples[i, 2] == 0:  # Found now, while the row is in the cache.
-            bend = squared_norm(X, i) * inverse_lam + softness
-            samples[i, 2] = dual.relaxation / max(bend, 1e-200)
+            curvature = squared_norm(X, i) * inverse_lam + softness
+            samples[i, 2] = dual.relaxation / max(curvature, 1e-200)
         step = samples[i, 2]
         new = u - step * slope
         new = min(max(new - min(max(new, -step * kink), step * kink), low), high)

@@ -18,10 +18,14 @@ from msbench_solvers.kernels.centring import shifted
 from msbench_solvers.kernels.lines import Lines
 from msbench_solvers.kernels.screening import Screen
 
-#: A step sweeps until the moves have shrunk to the first fraction, or to the second while that has
-#: cost less than a pass over the data, and spends at most so many passes once it cannot compress.
-_ENOUGH, _CHEAPLY, _MOST_PASSES = 0.06, 0.02, 24
-#: A step's first turns on a convex model overshoot by this factor (Young, 1954).
+#: A step sweeps until its moves have shrunk to this fraction of the largest one.
+_LOOSE_GOAL = 0.06
+#: It aims at this fraction instead while it has cost less than one pass over the data.
+_TIGHT_GOAL = 0.02
+#: If its model cannot be compressed any further, it costs at most this many passes.
+_MOST_PASSES = 24
+#: A step's first calls of `quadratic.descend` (its turns) over-relax a convex model by this factor
+#: (Young, 1954).
 _RELAXED_TURNS, _RELAXATION = 8, 1.4
 #: With more features than samples, lam falls to no less than this fraction in a step. Along the
 #: directions that leave the loss alone, coordinate descent moves at a speed proportional to lam.
@@ -40,11 +44,12 @@ def working_set(problem: Composite) -> Iterator[Array]:
     X = screen.columns
     w, z = problem.start(), np.zeros(len(y))
     products.combine(X, np.arange(len(w)), w, z)
-    caution = 0.5 if penalty.convex else 1.0  # A local minimum keeps the early mistakes.
+    # With a nonconvex penalty lam falls more slowly, since a local minimum keeps early mistakes.
+    entry_factor = 0.5 if penalty.convex else 1.0
     while True:
         chosen = screen.choose(w, loss.derivative(z, y))
         if ratio > 1:  # Continuation: a set that lacks strong features would overfit at lam itself.
-            entry = caution * screen.entry_ratio(chosen)
+            entry = entry_factor * screen.entry_ratio(chosen)
             if penalty.concave and penalty.convex and len(chosen) > len(y):
                 entry = max(entry, _LARGEST_FALL * _fitted_ratio(penalty, lam, chosen, screen))
             ratio = max(1.0, min(0.7 * ratio, entry))
@@ -75,32 +80,38 @@ def _fitted_ratio(penalty: Separable, lam: float, chosen: Array, screen: Screen)
 def _newton_step(
     problem: Composite, X: Lines, chosen: Array, w: Array, curvature: Array, gradient: Array
 ) -> Array:
-    """The change in w[chosen] that roughly minimises the quadratic model."""
+    """Return the change in w[chosen] that roughly minimises the quadratic model."""
     root = np.sqrt(np.maximum(curvature, 1e-9 * curvature.max() or 1e-9))
-    copy, norms, means = X.like(chosen, np.float32), np.empty(len(chosen)), np.empty(len(chosen))
-    quadratic.gather(X, chosen, root, problem.intercept, copy, norms, means)
+    scaled_columns = X.like(chosen, np.float32)
+    norms, means = np.empty(len(chosen)), np.empty(len(chosen))
+    quadratic.gather(X, chosen, root, problem.intercept, scaled_columns, norms, means)
     penalty = replace(problem.penalty_as(Separable), weights=problem.penalty.weights[chosen])
     linear = gradient[chosen] - means * gradient[-1]
     order, state = np.arange(len(chosen), dtype=np.uint32), np.ones(1, np.uint64)
-    model = quadratic.Model(copy, norms, linear, penalty, problem.lam, order, state, np.zeros(1))
+    model = quadratic.Model(
+        scaled_columns, norms, linear, penalty, problem.lam, order, state, np.zeros(1)
+    )
 
     v, history = w[chosen], np.empty((quadratic.DEPTH + 1, len(chosen)))
-    fit, spare = np.zeros(len(root), np.float32), np.empty(len(root), np.float32)
-    one_pass, spent, goal = X.values.size + 100_000, 0, _CHEAPLY
-    price = quadratic.price_of_compression(model, len(root))
+    fit, scratch = np.zeros(len(root), np.float32), np.empty(len(root), np.float32)
+    one_pass, spent, goal = X.values.size + 100_000, 0, _TIGHT_GOAL
+    compression_cost = quadratic.price_of_compression(model, len(root))
     for turn in count():
-        if spent > price:
+        if spent > compression_cost:
             model, fit = quadratic.compressed(model, len(root), v - w[chosen])
-            spare, price, spent = np.empty_like(fit), np.inf, 0
+            scratch, compression_cost, spent = np.empty_like(fit), np.inf, 0
         # Sparse columns tend to overlap with one sign, where a fixed order is slow and a random
         # one fast. If that has not sufficed, extrapolation gets every other turn.
         shuffled = not model.columns.dense and (turn < 3 or turn % 2 == 0)
         relaxed = penalty.convex and turn < _RELAXED_TURNS
-        manner = shuffled, _RELAXATION if relaxed else 1.0
-        left, work = quadratic.descend(model, v, fit, history, spare, goal, manner)
+        sweep_options = shuffled, _RELAXATION if relaxed else 1.0
+        relative_move, work = quadratic.descend(
+            model, v, fit, history, scratch, goal, sweep_options
+        )
         spent += work + 10_000
-        goal = _ENOUGH if spent > one_pass else _CHEAPLY
-        if left <= goal or (spent > _MOST_PASSES * one_pass and price == np.inf):
+        goal = _LOOSE_GOAL if spent > one_pass else _TIGHT_GOAL
+        is_over_budget = spent > _MOST_PASSES * one_pass and compression_cost == np.inf
+        if relative_move <= goal or is_over_budget:
             break
     step = v - w[chosen]
     step[-1] -= means @ step

@@ -1,4 +1,4 @@
-"""An approximate inverse of the Hessian, which all classes share.
+"""An approximate inverse of the Hessian. In a multi-class problem, all classes share one.
 
 With few features it is the Cholesky factor of the Hessian of a sample of the rows (Byrd, Chin,
 Neveitt and Nocedal, 2011), and otherwise a diagonal.
@@ -21,6 +21,7 @@ _AFFORDABLE_PASSES = 30
 
 
 def preconditioner(f: Smooth) -> Callable[[Array], Array]:
+    """Return a function that applies the approximate inverse Hessian at f's current point."""
     X, ridge, (n, p) = f.problem.X, f.ridge.ravel(), f.problem.X.shape
     curvature = f.problem.loss.curvature(f.z, f.problem.y)
     curvature = curvature if curvature.ndim == 1 else curvature.mean(axis=1)

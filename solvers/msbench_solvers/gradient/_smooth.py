@@ -1,4 +1,4 @@
-"""A composite whose penalty is quadratic, as one smooth function."""
+"""Treat a `Composite` with an L2 penalty as one smooth function, for the gradient methods."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from msbench_solvers.kernels.fused import fusing_pays, look_ahead
 
 
 class Smooth:
-    """A current point w, with z = Xw, its value and its gradient."""
+    """The objective at a current point w. It keeps z = Xw, the value and the gradient there."""
 
     def __init__(self, problem: Composite) -> None:
         weights = problem.penalty_as(L2).weights
@@ -38,7 +38,7 @@ class Smooth:
 
     @property
     def gradient(self) -> Array:
-        """Computed on first use, so that the last step does not pay for it."""
+        """The gradient at w. It is computed on first use, so the last step does not pay for it."""
         if self._gradient is None:
             derivative = self.problem.loss.derivative(self.z, self.problem.y)
             self._gradient = self.problem.X.T @ derivative + self.ridge * self.w
@@ -63,7 +63,10 @@ class Smooth:
         return 0.0
 
     def search_from_one(self, direction: Array, fraction: float) -> float:
-        """`search` where a length of 1 is likely, whose gradient then comes with the same pass."""
+        """Do a `search` from a length of 1, where that length is likely to be accepted.
+
+        On large dense data, one pass computes both X times the direction and the next gradient.
+        """
         X, y = self.problem.X, self.problem.y
         if y.ndim > 1 or not fusing_pays(X):
             return self.search(direction, X @ direction, 1.0, fraction)

@@ -40,11 +40,12 @@ def _iterate(f: Smooth, memory: int, preconditioned: bool) -> Iterator[Array]:
         direction = -_inverse_hessian_times(gradient, pairs, initial)
         if pairs:
             moved = f.search_from_one(direction, fraction=1e-4)
-        else:  # With no curvature seen yet, that along the line sets the scale.
+        # With no pairs yet, the curvature along the direction sets the first length.
+        else:
             change = f.problem.X @ direction
-            bend = np.vdot(change, f.problem.loss.hessian(f.z, f.problem.y)(change))
-            bend += np.vdot(direction, f.ridge * direction)
-            length = -float(np.vdot(gradient, direction)) / bend if bend > 0 else 1.0
+            curvature = np.vdot(change, f.problem.loss.hessian(f.z, f.problem.y)(change))
+            curvature += np.vdot(direction, f.ridge * direction)
+            length = -float(np.vdot(gradient, direction)) / curvature if curvature > 0 else 1.0
             moved = f.search(direction, change, length, fraction=1e-4)
         yield f.answer()
         s, t = f.w - w, f.gradient - gradient
@@ -59,7 +60,7 @@ def _iterate(f: Smooth, memory: int, preconditioned: bool) -> Iterator[Array]:
 def _inverse_hessian_times(
     v: Array, pairs: deque[Pair], initial: Callable[[Array], Array]
 ) -> Array:
-    """The two-loop recursion."""
+    """Multiply v by the approximate inverse Hessian, with the two-loop recursion."""
     v, shares = v.copy(), []
     for s, t, product in reversed(pairs):
         shares.append(np.vdot(s, v) / product)

@@ -18,9 +18,9 @@ from msbench_solvers.gradient._smooth import Smooth
 def newton(problem: Composite) -> Iterator[Array]:
     """Newton's method for smooth objectives, by preconditioned conjugate gradients."""
     f = Smooth(problem)
-    first = np.linalg.norm(f.gradient) or 1.0
+    first_norm = np.linalg.norm(f.gradient) or 1.0
     while True:
-        accuracy = min(0.1, np.sqrt(np.linalg.norm(f.gradient) / first))
+        accuracy = min(0.1, np.sqrt(np.linalg.norm(f.gradient) / first_norm))
         moved = f.search(*_direction(f, accuracy), length=1.0, fraction=1e-4)
         yield f.answer()
         if not moved:
@@ -38,13 +38,13 @@ def _direction(f: Smooth, accuracy: float) -> tuple[Array, Array]:
     size = np.vdot(residual, direction)
     goal = accuracy**2 * size
     for iteration in range(2 * f.w.size + 10):
-        moved = X @ direction
-        bent = X.T @ hessian(moved) + f.ridge * direction
-        if not (bend := np.vdot(direction, bent)) > 0:
-            return (step, change) if iteration else (direction, moved)
-        step += size / bend * direction
-        change += size / bend * moved
-        residual = residual - size / bend * bent
+        X_direction = X @ direction
+        hessian_direction = X.T @ hessian(X_direction) + f.ridge * direction
+        if not (curvature := np.vdot(direction, hessian_direction)) > 0:
+            return (step, change) if iteration else (direction, X_direction)
+        step += size / curvature * direction
+        change += size / curvature * X_direction
+        residual = residual - size / curvature * hessian_direction
         scaled = precondition(residual)
         size, previous = np.vdot(residual, scaled), size
         if size <= goal:

@@ -21,7 +21,7 @@ def subgradient(problem: Composite, step_size: PositiveFloat | None = None) -> I
     X, y, loss = problem.X, problem.y, problem.loss
     w = best = mean = start = problem.start()
     mean_z = np.zeros(y.shape)
-    lowest, reach, squares = math.inf, 0.0, 0.0
+    lowest, distance, squares = math.inf, 0.0, 0.0
     for k in count(1):
         z = problem.predict(w)
         share, value = 4 / (k + 3), problem.value(w, z)  # An average that favours late points.
@@ -36,7 +36,8 @@ def subgradient(problem: Composite, step_size: PositiveFloat | None = None) -> I
         if step_size:
             w = w - step_size / math.sqrt(k) * g / size
             continue
-        # A small part of Polyak's step to the least that the loss can be gets it going.
-        reach = reach or 0.01 * (value + np.sum(loss.conjugate(0 * y, y))) / size
-        reach, squares = max(reach, float(np.linalg.norm(w - start))), squares + float(size) ** 2
-        w = w - reach / math.sqrt(squares) * g
+        # The first distance is 1% of Polyak's step towards the loss's least possible value.
+        distance = distance or 0.01 * (value + np.sum(loss.conjugate(0 * y, y))) / size
+        distance = max(distance, float(np.linalg.norm(w - start)))
+        squares += float(size) ** 2
+        w = w - distance / math.sqrt(squares) * g

@@ -54,7 +54,7 @@ class Factorisation:
         return y - self.Q @ (self.Q.T @ y)
 
     def coefficients(self, y: Array) -> Array:
-        """The fit, with a place for every feature."""
+        """Return the least-squares coefficients of all features, which are 0 off the support."""
         w = np.zeros(self._X.shape[1])
         w[self.support] = scipy.linalg.solve_triangular(self.R, self.Q.T @ y, check_finite=False)
         return w
@@ -66,7 +66,7 @@ class Factorisation:
 
 
 def started(problem: Recovery) -> tuple[Factorisation, Array]:
-    """A fit that holds the intercept, and the columns' norms, with 1 in place of 0."""
+    """Return a fit of the intercept alone, if any, and the column norms with 1 in place of 0."""
     fit, norms = Factorisation(problem.X), np.sqrt(arrays.squared_norms(problem.X, axis=1))
     if problem.intercept:
         fit.add(len(norms) - 1)
@@ -74,7 +74,10 @@ def started(problem: Recovery) -> tuple[Factorisation, Array]:
 
 
 def least_gain(problem: Recovery, threshold: float) -> float:
-    """The drop in the loss that a feature must bring. Pure noise brings about `threshold` = 2."""
+    """Return the drop in the loss that a feature must bring to be added.
+
+    The best of p features of pure noise brings about the drop that `threshold` = 2 asks for.
+    """
     variance = problem.noise**2 / problem.loss.smoothness()
     rounding = 1e-24 * float(problem.y @ problem.y)
     return max(threshold * variance * math.log(problem.X.shape[1]) / 2, rounding)

@@ -34,8 +34,8 @@ def structured_greedy(problem: Recovery, budget: PositiveFloat | None = None) ->
     while True:
         yield restore(fit.coefficients(y))
         residual = fit.residual(y)
-        pull = (X.T @ residual)[order]
-        explained = np.bincount(problem.groups[order], pull * (inverses @ pull))
+        correlations = (X.T @ residual)[order]
+        explained = np.bincount(problem.groups[order], correlations * (inverses @ correlations))
         best = int(np.argmax(explained / costs))
         spent += costs[best]
         if residual @ residual <= floor or spent > (budget or math.inf):

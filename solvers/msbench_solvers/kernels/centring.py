@@ -37,12 +37,13 @@ def centred(problem: C) -> tuple[C, Callable[[Array], Array]]:
 
     problem, unshift = shifted(problem)
 
-    def moved(w: Array, sign: float = -1.0) -> Array:
+    def change_intercept(w: Array, sign: float = -1.0) -> Array:
         w = w.copy()
         w[-1] += sign * (means @ w)
         return w
 
-    return replace(problem, X=X, initial=moved(problem.start(), +1.0)), lambda w: unshift(moved(w))
+    initial = change_intercept(problem.start(), +1.0)
+    return replace(problem, X=X, initial=initial), lambda w: unshift(change_intercept(w))
 
 
 def shifted(problem: C) -> tuple[C, Callable[[Array], Array]]:

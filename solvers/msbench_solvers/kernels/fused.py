@@ -1,4 +1,4 @@
-"""A step's predictions and the gradient after it, from one read of each row instead of two."""
+"""Compute a step's predictions and the next gradient, reading each row of X once, not twice."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,7 +16,7 @@ def fusing_pays(X: Matrix) -> bool:
 
 
 def look_ahead(X: Matrix, loss: Loss, y: Array, z: Array, step: Array) -> tuple[Array, Array]:
-    """X · step, and the loss's gradient where the predictions are z plus that."""
+    """Return X · step, and the loss's gradient at the predictions z + X · step."""
     lines, change = rows(X), np.empty(len(y))
 
     def part(start: int, stop: int) -> Array:

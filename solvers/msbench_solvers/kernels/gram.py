@@ -9,7 +9,7 @@ from msbench_solvers.kernels.lines import Lines, rows
 
 
 def lower_gram(X: Matrix, weights: Array) -> Array:
-    """A float64 array whose lower triangle is that of the matrix."""
+    """Return X' diag(weights) X in float64. Only the lower triangle is sure to be filled."""
     if not sp.issparse(X):
         scaled = X * np.sqrt(weights)[:, None]
         return scaled.T @ scaled

@@ -51,11 +51,11 @@ class DenseLines(Struct):
             prefetch(self.values, j * length + k)
 
     def like(self, chosen: Array, dtype: Any) -> "DenseLines":
-        """Room for a copy of the chosen lines. For Python, not for kernels."""
+        """Allocate empty lines with the sizes of the chosen ones. Kernels cannot call this."""
         return DenseLines(np.empty((len(chosen), self.values.shape[1]), dtype))
 
     def as_columns(self, length: int) -> Matrix:
-        """The matrix with these columns, which have this length. For Python, not for kernels."""
+        """Return the matrix whose columns are these lines. Kernels cannot call this."""
         return self.values.T
 
 

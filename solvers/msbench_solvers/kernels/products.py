@@ -39,7 +39,10 @@ def combine(lines: Lines, chosen: Array, factors: Array, out: Array) -> None:
 def move(
     X: Lines, j: int, change: float, loss: Loss, y: Array, z: Array, derivative: Array
 ) -> None:
-    """Follow a change in w[j] with the loss's derivative and, if that needs it, with z = Xw."""
+    """Update the loss's derivative in place, after w[j] has changed by `change`.
+
+    z = Xw is updated too, unless the loss is quadratic and so has no need of it.
+    """
     if loss.quadratic:
         X.add(j, change * loss.smoothness(), derivative)
     else:

@@ -32,7 +32,7 @@ class Model(Struct):
     #: The order of a sweep, and the random state that shuffles it.
     order: Array
     state: Array
-    #: The most that a sweep has moved, in an array of one element.
+    #: The largest squared move of any sweep so far. It is an array so that kernels can change it.
     largest: Array
 
 
@@ -40,9 +40,11 @@ class Model(Struct):
 def gather(
     X: Lines, chosen: Array, root: Array, centre: bool, out: Lines, norms: Array, means: Array
 ) -> None:
-    """Copy the chosen columns with rows scaled by `root`, and then to unit length.
+    """Copy the chosen columns to `out`, scale their rows by `root`, and give them unit length.
 
-    With `centre`, those without a gap first lose their weighted mean, but for the last.
+    With `centre`, each column that stores all of its entries first has its weighted mean
+    subtracted, except the last, which is the intercept's. `norms` and `means` receive the lengths
+    and the means.
     """
     mass = 0.0
     for i in range(len(root)):
@@ -63,7 +65,10 @@ def gather(
 
 
 def price_of_compression(model: Model, length: int) -> float:
-    """The work of `descend` that takes as long as `compressed`; infinite if that gains little."""
+    """Estimate the cost of `compressed`, in the unit of `descend`'s work: entries read.
+
+    The cost is infinite if compressing would gain little.
+    """
     entries = model.columns.values.size
     if entries < 3 * len(model.norms) ** 2:
         return math.inf
@@ -84,19 +89,20 @@ def descend(
     v: Array,
     fit: Array,
     history: Array,
-    spare: Array,
+    scratch: Array,
     goal: float,
-    manner: tuple[bool, float],
+    sweep_options: tuple[bool, float],
 ) -> tuple[float, int]:
-    """One sweep over all coordinates, more over the nonzero ones, each in a new order if
-    shuffled, and otherwise in one order and followed by an extrapolation. `manner` is whether to
-    shuffle, and the step as a multiple of the exact one.
+    """Improve v by one sweep over all coordinates, and up to `DEPTH` more over the nonzero ones.
 
-    `fit` is the sum inside the model's norm, and is kept in step with `v`. Returns how far
-    the last sweep moved, as a fraction of the most that one has, early if that is below `goal`, and
-    the number of entries read.
+    `sweep_options` holds whether to shuffle, and the step as a multiple of the exact one. Shuffled
+    sweeps each take a new order. Otherwise the order is fixed, and an extrapolation follows. `fit`
+    is the sum inside the model's norm, and is updated along with `v`.
+
+    Returns the last sweep's move as a fraction of the largest so far, and the number of entries
+    read. It returns early once that fraction is at most `goal`.
     """
-    (shuffled, relaxation), work = manner, 0
+    (shuffled, relaxation), work = sweep_options, 0
     for sweep in range(DEPTH + 1):
         moved = 0.0
         if shuffled:
@@ -114,12 +120,12 @@ def descend(
                     v[k] = new
             history[sweep, k] = v[k]
         model.largest[0] = max(model.largest[0], moved)
-        left = math.sqrt(moved / model.largest[0]) if moved > 0 else 0.0
-        if left <= goal:
-            return left, work
+        relative_move = math.sqrt(moved / model.largest[0]) if moved > 0 else 0.0
+        if relative_move <= goal:
+            return relative_move, work
     if not shuffled and _extrapolate(history, model.norms):
-        _keep_if_better(model, v, fit, history[0], spare)
-    return left, work
+        _keep_if_better(model, v, fit, history[0], scratch)
+    return relative_move, work
 
 
 @kernel
@@ -154,21 +160,24 @@ def _extrapolate(history: Array, norms: Array) -> bool:
 
 
 @kernel
-def _keep_if_better(model: Model, v: Array, fit: Array, trial: Array, spare: Array) -> None:
-    for i in range(len(spare)):
-        spare[i] = 0
+def _keep_if_better(model: Model, v: Array, fit: Array, candidate: Array, scratch: Array) -> None:
+    """Move v to the candidate, and update `fit`, if that lowers the model's value."""
+    for i in range(len(scratch)):
+        scratch[i] = 0
     gain, penalty = 0.0, model.penalty
     for k in range(len(v)):
-        if trial[k] != v[k]:
-            model.columns.add(k, (trial[k] - v[k]) * model.norms[k], spare)
-            gain += model.gradient[k] * (v[k] - trial[k])
+        if candidate[k] != v[k]:
+            model.columns.add(k, (candidate[k] - v[k]) * model.norms[k], scratch)
+            gain += model.gradient[k] * (v[k] - candidate[k])
             gain += (
-                model.lam * penalty.weights[k] * (penalty.g(abs(v[k])) - penalty.g(abs(trial[k])))
+                model.lam
+                * penalty.weights[k]
+                * (penalty.g(abs(v[k])) - penalty.g(abs(candidate[k])))
             )
     for i in range(len(fit)):
-        gain -= np.float64(spare[i]) * (fit[i] + 0.5 * spare[i])
+        gain -= np.float64(scratch[i]) * (fit[i] + 0.5 * scratch[i])
     if gain > 0:
         for k in range(len(v)):
-            v[k] = trial[k]
+            v[k] = candidate[k]
         for i in range(len(fit)):
-            fit[i] += spare[i]
+            fit[i] += scratch[i]

@@ -1,4 +1,4 @@
-"""Which features to work on next, found without reading all of the data at every step."""
+"""Choose the features of a working set, without reading all of the data at every step."""
 
 import numpy as np
 
@@ -27,32 +27,32 @@ class Screen:
 
     def __init__(self, X: Matrix, penalty: Separable, lam: float) -> None:
         self._X, self.columns, self._penalty, self._lam = X, columns(X), penalty, lam
-        self._watched = self._all = np.arange(X.shape[1])
+        self._scanned = self._all = np.arange(X.shape[1])
         self._passes_left, self._settled = 0, 0.0
         self._priority = np.empty(X.shape[1])
         self._sketch: Sketch | None = None
-        self._to_sketch = X.size >= _SKETCHED_ENTRIES and X.shape[1] >= _SKETCHED_FEATURES
+        self._should_sketch = X.size >= _SKETCHED_ENTRIES and X.shape[1] >= _SKETCHED_FEATURES
         #: Up to date for the features that `choose` has returned.
         self.gradient = np.empty(X.shape[1])
 
     def choose(self, w: Array, derivative: Array) -> Array:
         """The features in use and the best candidates, given the loss's derivative at w."""
-        watched, priority = self._watched, self._priority
-        exact = self._read(derivative)
-        violation = _prioritise(self._penalty, self._lam, watched, w, self.gradient, priority)
-        chosen = self._best(watched, priority[watched])
+        scanned, priority = self._scanned, self._priority
+        exact = self._update_gradient(derivative)
+        violation = _prioritise(self._penalty, self._lam, scanned, w, self.gradient, priority)
+        chosen = self._best(scanned, priority[scanned])
         if not exact:
             self._correct(chosen, w, derivative)
 
         self._passes_left -= 1
-        if watched is self._all:
+        if scanned is self._all:
             near = priority > -violation
             near[chosen] = True
             if near.mean() < 0.7:
-                self._watched = np.flatnonzero(near)
+                self._scanned = np.flatnonzero(near)
                 self._passes_left, self._settled = _PARTIAL_PASSES, _SETTLED * violation
         elif self._passes_left == 0 or violation < self._settled:
-            self._watched = self._all
+            self._scanned = self._all
         return chosen
 
     def entry_ratio(self, chosen: Array) -> float:
@@ -63,30 +63,31 @@ class Screen:
         threshold = abs(self.gradient[j]) - left_out[j]
         return abs(self.gradient[j]) / threshold if min(left_out[j], threshold) > 0 else 0.0
 
-    def _read(self, derivative: Array) -> bool:
-        """Update the gradient of the watched features. Returns whether it is exact."""
-        if not self.columns.dense or self._watched is not self._all:
-            products.dots(self.columns, self._watched, derivative, self.gradient)
+    def _update_gradient(self, derivative: Array) -> bool:
+        """Update the gradient of the scanned features. Returns whether it is exact."""
+        if not self.columns.dense or self._scanned is not self._all:
+            products.dots(self.columns, self._scanned, derivative, self.gradient)
         elif self._sketch:
             self._sketch.dots(derivative, self.gradient)
             return False
-        elif self._to_sketch:
-            self._to_sketch = False
+        elif self._should_sketch:
+            self._should_sketch = False
             self._sketch = Sketch(self.columns.values, derivative, self.gradient)
         else:  # BLAS can use several threads.
             self.gradient = self._X.T @ derivative
         return True
 
     def _correct(self, chosen: Array, w: Array, derivative: Array) -> None:
-        """Make the gradient of these features exact, and so judge the sketch."""
+        """Make these features' gradient exact, and drop the sketch if it has become too coarse."""
         rough = self.gradient[chosen]
         products.dots(self.columns, chosen, derivative, self.gradient)
         error = np.abs(self.gradient[chosen] - rough).max()
-        left = _prioritise(self._penalty, self._lam, chosen, w, self.gradient, self._priority)
-        if not left > error + 1e-6 * self._lam:
+        violation = _prioritise(self._penalty, self._lam, chosen, w, self.gradient, self._priority)
+        if not violation > error + 1e-6 * self._lam:
             self._sketch = None
 
     def _best(self, features: Array, priority: Array) -> Array:
+        """Return the features of highest priority, in the order of their indices."""
         kept, violators = int(np.sum(priority == np.inf)), int(np.sum(priority > 0))
         candidates = max(_LEAST_CANDIDATES, _GROWTH * min(kept, violators - kept))
         size, X = min(len(priority), kept + candidates), self.columns
@@ -107,11 +108,14 @@ def _prioritise(
     violation = 0.0
     for j in features:
         weight = lam * penalty.weights[j]
-        pull = weight * penalty.slope(abs(w[j])) if weight > 0 else 0.0
+        penalty_slope = weight * penalty.slope(abs(w[j])) if weight > 0 else 0.0
         if w[j] == 0 and penalty.weights[j] > 0:
-            priority[j] = abs(gradient[j]) - min(pull, weight)  # Lp pulls infinitely at 0.
-            violation = max(violation, abs(gradient[j]) - pull)
+            # The slope is capped, since that of Lp is infinite at 0.
+            priority[j] = abs(gradient[j]) - min(penalty_slope, weight)
+            violation = max(violation, abs(gradient[j]) - penalty_slope)
         else:
             priority[j] = np.inf
-            violation = max(violation, abs(gradient[j] + (pull if w[j] > 0 else -pull)))
+            violation = max(
+                violation, abs(gradient[j] + (penalty_slope if w[j] > 0 else -penalty_slope))
+            )
     return violation

@@ -8,7 +8,7 @@ from msbench_solvers.kernels.threads import in_parts
 
 
 class Sketch:
-    """Each column in 255 levels up to its largest entry. Products are good to about 1%."""
+    """Stores each column in 255 levels up to its largest entry. Products err by about 1%."""
 
     def __init__(self, columns: Array, vector: Array, out: Array) -> None:
         """The pass that makes the copy also puts the exact products with `vector` in `out`."""

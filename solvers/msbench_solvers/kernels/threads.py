@@ -12,7 +12,10 @@ T = TypeVar("T")
 
 
 def in_parts(function: Callable[[int, int], T], count: int) -> list[T]:
-    """`function(start, stop)` of ranges that cover `count` items. It must release the GIL."""
+    """Split `count` items into a range for each thread, and call `function(start, stop)` on each.
+
+    The function must release the GIL. The results come in the order of the ranges.
+    """
     threads = min((library.num_threads for library in _blas_libraries()), default=1)
     edges = [count * part // threads for part in range(threads + 1)]
     function(0, 0)  # Its kernels compile or load here, in one thread.
@@ -22,7 +25,10 @@ def in_parts(function: Callable[[int, int], T], count: int) -> list[T]:
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Kept, since a new thread can cost more than a pass. A forked process needs its own."""
+    """Return a pool that is reused, since starting a thread can cost more than a pass.
+
+    `process` is only part of the cache's key: a forked process needs a pool of its own.
+    """
     return ThreadPoolExecutor(threads)
 
 

@@ -18,7 +18,7 @@ from msbench_problems.views import PenaltyDual
 
 
 class Reduced:
-    """S is a column, so that it scales the rows of X."""
+    """The problem with a diagonal design. S is stored as a column, to scale the rows of X."""
 
     def __init__(self, problem: Composite, needs_full_rank: bool = False) -> None:
         problem.loss_as(Squared)
@@ -61,6 +61,7 @@ class Reduced:
         return arrays.map_spectrum(M, spectrum)
 
     def answer(self, X: Array, Z: Array | None = None) -> Answer:
+        """Map a primal point X and a dual point Z back to an answer to the original problem."""
         W, dual = self._V @ X, None if Z is None else self._V @ Z
         if self._intercept:
             W = np.vstack([W, self._means[1] - self._means[0] @ W])

@@ -30,14 +30,17 @@ def burnashev_zigangirov(
     T = oracle.budget
     exponent = math.log(0.25 * slope**2 * T / math.log(max(T, 2))) / (2 * kappa - 2)
     bins = max(2, math.ceil(fineness * math.exp(min(exponent, math.log(_MAX_BINS)))))
-    lean = min(0.4, slope * (0.5 / bins) ** (kappa - 1))
+    margin = min(0.4, slope * (0.5 / bins) ** (kappa - 1))
     tree = _uniform(bins)
     for first, last in chunks(T):
-        yield _queries(oracle, tree, bins, lean, rng.random(last - first))
+        yield _queries(oracle, tree, bins, margin, rng.random(last - first))
 
 
 def _uniform(bins: int) -> Array:
-    """Node k has the children 2k and 2k + 1, and holds its share of its parent's mass."""
+    """Build the tree of the uniform prior over the bins.
+
+    Node k has the children 2k and 2k + 1, and holds its share of its parent's mass.
+    """
     level = np.zeros(2 ** math.ceil(math.log2(bins)))
     level[:bins] = 1.0
     shares: list[Array] = []
@@ -49,8 +52,11 @@ def _uniform(bins: int) -> Array:
 
 
 @kernel
-def _queries(oracle: LabelOracle, tree: Array, bins: int, lean: float, coins: Array) -> float:
-    """One query for each coin. Returns the posterior's median after them."""
+def _queries(oracle: LabelOracle, tree: Array, bins: int, margin: float, coins: Array) -> float:
+    """Make one query for each uniform number in `coins`, and return the posterior's median.
+
+    A label is assumed to be right with probability ½ + `margin`.
+    """
     leaves = len(tree) // 2
     for t in range(len(coins) + 1):
         node, wanted, mass = 1, 0.5, 1.0
@@ -58,16 +64,17 @@ def _queries(oracle: LabelOracle, tree: Array, bins: int, lean: float, coins: Ar
             left = mass * tree[2 * node]
             node = 2 * node + (wanted > left and tree[2 * node + 1] > 0)
             wanted, mass = wanted - left * (node & 1), mass * tree[node]
-        through = min(wanted / mass, 1.0)
+        fraction_of_bin = min(wanted / mass, 1.0)
         if t == len(coins):
             break
-        edge = node - leaves + (coins[t] < through)
-        tilt = 2 * lean * (2 * oracle.label(edge / bins) - 1)
+        edge = node - leaves + (coins[t] < fraction_of_bin)
+        tilt = 2 * margin * (2 * oracle.label(edge / bins) - 1)
         # Bins left of the edge gain `tilt`. `factor` is what the subtree below has gained.
         node, factor = leaves + edge, 1 - tilt
         while node > 1 and edge < bins:  # At the last edge, all bins gain alike.
-            own, other = tree[node] * factor, tree[node ^ 1] * (1 + (tilt if node & 1 else -tilt))
-            factor = own + other
-            tree[node], tree[node ^ 1] = own / factor, other / factor
+            node_mass = tree[node] * factor
+            sibling_mass = tree[node ^ 1] * (1 + (tilt if node & 1 else -tilt))
+            factor = node_mass + sibling_mass
+            tree[node], tree[node ^ 1] = node_mass / factor, sibling_mass / factor
             node //= 2
-    return (node - leaves + through) / bins
+    return (node - leaves + fraction_of_bin) / bins

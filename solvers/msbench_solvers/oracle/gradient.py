@@ -90,8 +90,11 @@ def _steps(
 
 @kernel
 def project(y: Array, centre: Array, radius: float, out: Array) -> None:
-    """y's projection on [0, 1]^d ∩ ball is clip(centre + t (y − centre)), for the largest t ≤ 1
-    that stays in the ball. Each round holds the clipped coordinates, and solves for t."""
+    """Write to `out` the projection of y on the intersection of [0, 1]^d and a ball.
+
+    It is clip(centre + t (y − centre)), for the largest t ≤ 1 that stays in the ball. Each round
+    holds the clipped coordinates fixed, and solves for t.
+    """
     t = 0.0
     for _ in range(len(y) + 1):
         held, moving = 0.0, 0.0

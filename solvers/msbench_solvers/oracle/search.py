@@ -30,6 +30,7 @@ def robust_search(
 
 @kernel
 def _least_risk(oracle: LabelOracle, low: float, high: float, labels: int, offset: float) -> float:
+    """Label a grid on [low, high], and return the cut with which the fewest labels disagree."""
     spacing = (high - low) / labels
     total, lowest, cut = 0, 0, 0
     for k in range(labels):

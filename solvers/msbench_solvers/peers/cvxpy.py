@@ -41,7 +41,7 @@ def cvxpy(
 
 
 def _without_idle_features(problem: View, w: Array) -> Array:
-    """An interior point only nears the zero coefficient of a column of zeros, so set it."""
+    """Zero the coefficients of all-zero columns, which an interior-point method only nears."""
     if isinstance(problem, NormRegression) or (
         isinstance(problem, Composite) and isinstance(problem.penalty, penalties.Separable)
     ):
@@ -61,14 +61,14 @@ def _program(cp: Any, problem: View, w: Any) -> Program:
             split = w + S == Y
             return cp.normNuc(w) + lam * cp.sum(cp.abs(S)), [split], lambda: -split.dual_value
     z = cp.Variable(problem.y.shape)
-    link = problem.X @ w - z == 0
+    predicts = problem.X @ w - z == 0
     if isinstance(problem, NormRegression):
         penalty = problem.lam * cp.norm(cp.multiply(problem.weights, w), problem.q)
-        return cp.norm(z - problem.y, problem.p) + penalty, [link], lambda: -link.dual_value
+        return cp.norm(z - problem.y, problem.p) + penalty, [predicts], lambda: -predicts.dual_value
     penalty, constraints = _penalty(cp, problem.penalty, w)
     objective = _loss(cp, problem.loss, z, problem.y) + problem.lam * penalty
     signs = problem.loss.dual_signs(problem.y)
-    return objective, [link, *constraints], lambda: signs * link.dual_value
+    return objective, [predicts, *constraints], lambda: signs * predicts.dual_value
 
 
 def _loss(cp: Any, loss: losses.Loss, z: Any, y: Any) -> Any:
@@ -87,8 +87,8 @@ def _loss(cp: Any, loss: losses.Loss, z: Any, y: Any) -> Any:
         case multiclass.Softmax():
             return cp.sum(cp.log_sum_exp(z, axis=1)) - cp.sum(cp.multiply(y, z))
         case multiclass.SumHinge():
-            own = cp.multiply(y, z) @ np.ones((y.shape[1],) * 2)
-            return cp.sum(cp.multiply(1 - y, cp.pos(1 + z - own)))
+            label_scores = cp.multiply(y, z) @ np.ones((y.shape[1],) * 2)
+            return cp.sum(cp.multiply(1 - y, cp.pos(1 + z - label_scores)))
     raise Unsupported(f"has no cvxpy form of the {type(loss).__name__} loss")
 
 

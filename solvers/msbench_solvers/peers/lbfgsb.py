@@ -32,7 +32,7 @@ def lbfgsb(problem: Composite, max_iter: int = 100) -> Array:
 
     options = {"maxiter": max_iter, "maxfun": wrapping.UNLIMITED, "ftol": 0, "gtol": 0}
     start, bounds = (
-        np.zeros((1 + split) * len(strength)),
+        np.zeros(2 * len(strength) if split else len(strength)),
         scipy.optimize.Bounds(0) if split else None,
     )
     return point(

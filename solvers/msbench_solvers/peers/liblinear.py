@@ -31,6 +31,7 @@ def liblinear(problem: Composite, rng: np.random.Generator, tol: float = 1e-4) -
 
 
 def _model(problem: Composite) -> tuple[int, float, float]:
+    """Return LIBLINEAR's solver type (its option -s), and the loss's C and epsilon."""
     match problem.loss, problem.penalty:
         case Logistic(), L2():
             return 0, 1.0, 0.0

@@ -34,7 +34,7 @@ def features(problem: Composite) -> Matrix:
 
 
 def coefficients(problem: Composite, w: Any, intercept: Any) -> Array:
-    """An estimator's fit, as an answer."""
+    """Join an estimator's coefficients and intercept into an answer."""
     w = np.reshape(w, (-1, *problem.shape[1:]))
     return np.concatenate([w, np.reshape(intercept, (1, *w.shape[1:]))]) if problem.intercept else w
 
@@ -49,7 +49,10 @@ def require_equal_weights(problem: Composite) -> None:
 
 
 def require_plain_penalty(problem: Composite) -> None:
-    """For libraries that divide by lam, and know no intercept that is free of the penalty."""
+    """Decline feature weights, an intercept and lam = 0.
+
+    This is for libraries that divide by lam and have no unpenalised intercept.
+    """
     require_equal_weights(problem)
     refuse_intercept(problem)
     if not problem.lam:

@@ -42,7 +42,8 @@ def _nuclear(reduced: Reduced) -> Iterator[Answer]:
         return (S * H + rho * V) / (S * S + rho)
 
     rho = float(np.median(S**2))
-    for X, multiplier in _split(shrink, fit, fit(np.zeros(H.shape), rho), rho, anchored=False):
+    start = fit(np.zeros(H.shape), rho)
+    for X, multiplier in _douglas_rachford(shrink, fit, start, rho, anchored=False):
         yield reduced.answer(X, multiplier / lam)
 
 
@@ -56,12 +57,12 @@ def _decomposition(problem: Decomposition) -> Iterator[Answer]:
         return V + np.clip(Y - V, -problem.lam / rho, problem.lam / rho)
 
     rho = Y.size / (4 * np.abs(Y).sum() or 1.0)
-    for L, multiplier in _split(shrink, fit, problem.start(), rho, anchored=False):
+    for L, multiplier in _douglas_rachford(shrink, fit, problem.start(), rho, anchored=False):
         yield Answer(L, multiplier)
 
 
 def _norms(problem: NormRegression) -> Iterator[Answer]:
-    """The two norms, against the affine set of (Xw − y, scale · weights · w)."""
+    """Split the problem into its two norms and the affine set of (Xw − y, scale · weights · w)."""
     X, y, n = problem.X, problem.y, len(problem.y)
     gram = arrays.dense(X.T @ X)
     scale = math.sqrt(gram.trace() / (problem.weights @ problem.weights or 1.0)) or 1.0
@@ -79,7 +80,8 @@ def _norms(problem: NormRegression) -> Iterator[Answer]:
         return np.append(X @ w - y, diagonal * w)
 
     rho = math.sqrt(n) ** (2 / problem.p - 1) / (np.linalg.norm(y) or 1.0)
-    for _, multiplier in _split(shrink, project, np.append(-y, 0 * w), rho, anchored=True):
+    start = np.append(-y, 0 * w)
+    for _, multiplier in _douglas_rachford(shrink, project, start, rho, anchored=True):
         yield Answer(w, -multiplier[:n])
 
 
@@ -92,30 +94,34 @@ def _norm_prox(v: Array, order: float, step: float) -> Array:
     return np.clip(v, -level, level)
 
 
-def _split(
+def _douglas_rachford(
     first: Prox, second: Prox, v: Array, rho: float, anchored: bool
 ) -> Iterator[tuple[Array, Array]]:
-    """Yields the first term's point, and the multiplier, which is a subgradient of that term.
+    """Minimise the sum of two terms, given their proximal maps. `anchored` adds Halpern averaging.
+
+    Yields the first term's point, and the multiplier, which is a subgradient of that term.
 
     At a restart, rho moves towards the ratio of how far the multiplier and the point have moved.
     """
-    anchor, since, opening, earlier = v, 0, math.inf, None
-    for total in count(1):
+    anchor, since_restart, first_residual, at_last_restart = v, 0, math.inf, None
+    for iteration in count(1):
         z = first(v, rho)
         x, multiplier = second(2 * z - v, rho), rho * (v - z)
         yield z, multiplier
-        residual, since = np.linalg.norm(x - z), since + 1
-        opening = float(residual) if since == 1 else opening
-        if since >= 10 and (residual <= 0.2 * opening or since >= 0.3 * total):
+        residual, since_restart = np.linalg.norm(x - z), since_restart + 1
+        first_residual = float(residual) if since_restart == 1 else first_residual
+        if since_restart >= 10 and (
+            residual <= 0.2 * first_residual or since_restart >= 0.3 * iteration
+        ):
             moves = [
                 np.linalg.norm(a - b)
-                for a, b in zip((multiplier, z), earlier or (0, 0), strict=True)
+                for a, b in zip((multiplier, z), at_last_restart or (0, 0), strict=True)
             ]
             if min(moves) > 1e-12 * max(np.linalg.norm(multiplier), np.linalg.norm(z)):
                 rho *= float(np.clip(moves[0] / moves[1] / rho, 0.01, 100)) ** 0.5
             anchor = v = x + multiplier / rho
-            since, earlier = 0, (multiplier, z)
+            since_restart, at_last_restart = 0, (multiplier, z)
         elif anchored:
-            v = (since * (v + 2 * (x - z)) + anchor) / (since + 1)
+            v = (since_restart * (v + 2 * (x - z)) + anchor) / (since_restart + 1)
         else:
             v = v + 1.6 * (x - z)

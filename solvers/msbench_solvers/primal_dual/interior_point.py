@@ -24,8 +24,9 @@ def interior_point(problem: ConstrainedSquares) -> Iterator[Answer]:
     Q, c = arrays.dense(X.T @ X), X.T @ problem.y
     lengths = np.sqrt(arrays.squared_norms(A, axis=0))
     lengths[lengths == 0] = 1.0
-    pull = np.abs(c).max() or 1.0
-    w, s, mu = problem.start(), np.abs(b) + lengths * pull / (Q.max() or 1.0), pull / lengths
+    gradient_size = np.abs(c).max() or 1.0
+    w, mu = problem.start(), gradient_size / lengths
+    s = np.abs(b) + lengths * gradient_size / (Q.max() or 1.0)
     for _ in range(200):
         matrix = Q + arrays.dense(A.T @ arrays.scaled(A, mu / s, axis=0))
         matrix += np.diag(1e-14 * matrix.diagonal() + 1e-14 * (Q.max() or 1.0))

@@ -48,13 +48,16 @@ class Descent:
         while True:
             w = problem.penalty.prox(self.w - self.gradient / self._L, lam / self._L)
             z, move = problem.predict(w), w - self.w
-            if self._rule == "fixed" or not self._bend(z) > self._L * np.vdot(move, move) / 2 > 0:
+            if (
+                self._rule == "fixed"
+                or not self._height_above_tangent(z) > self._L * np.vdot(move, move) / 2 > 0
+            ):
                 break
             self._L *= 2
         self._move_to(w, z)
         return bool(move.any())
 
-    def _bend(self, z: Array) -> float:
+    def _height_above_tangent(self, z: Array) -> float:
         """How far the loss at z lies above its tangent."""
         loss, y, change = self._problem.loss, self._problem.y, z - self._z
         if np.abs(change).max() < 1e-4 or loss.quadratic:

@@ -16,9 +16,10 @@ from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_solvers.kernels.centring import centred
 
+#: The line search compares with the largest of this many recent objectives.
 _MEMORY = 10
 #: After this many steps, a float32 copy of a dense X has paid for itself.
-_PATIENCE = 4
+_FLOAT64_STEPS = 4
 
 
 @solver(layout="rows")
@@ -31,8 +32,8 @@ def sparsa(problem: Composite) -> Iterator[Array]:
     z, derivative, gradient = passes.exact(w)
     values, short_steps = deque([problem.value(w, z)], _MEMORY), deque[float](maxlen=3)
     change = passes.times(gradient)
-    bend = np.vdot(change, problem.loss.hessian(z, problem.y)(change))
-    step = np.vdot(gradient, gradient) / bend if bend > 0 else 1.0
+    curvature = np.vdot(change, problem.loss.hessian(z, problem.y)(change))
+    step = np.vdot(gradient, gradient) / curvature if curvature > 0 else 1.0
     for k in count(1):
         for _ in range(200):
             move = problem.prox(w - step * gradient, step) - w
@@ -51,23 +52,26 @@ def sparsa(problem: Composite) -> Iterator[Array]:
         else:
             derivative, earlier = problem.loss.derivative(z, problem.y), derivative
             gradient = gradient + passes.transposed_times(derivative - earlier)
-        if k == _PATIENCE:
-            passes.halve_precision()
+        if k == _FLOAT64_STEPS:
+            passes.switch_to_float32()
         # Coordinates that the penalty holds still say nothing of the curvature that matters.
-        turn = (gradient - before) * (move != 0)
-        if (product := np.vdot(move, turn)) > 0:
-            long, short = square / product, product / np.vdot(turn, turn)
+        gradient_change = (gradient - before) * (move != 0)
+        if (product := np.vdot(move, gradient_change)) > 0:
+            long, short = square / product, product / np.vdot(gradient_change, gradient_change)
             short_steps.append(short)
             step = min(short_steps) if short < 0.5 * long else long
 
 
 class _Passes:
-    """Products with X. They are of changes, so float32 errs by a fraction of a change alone."""
+    """Computes the products with X, perhaps in float32.
+
+    They are products of changes, so the rounding error is a fraction of a change, not of the point.
+    """
 
     def __init__(self, problem: Composite) -> None:
         self._problem, self._X = problem, problem.X
 
-    def halve_precision(self) -> None:
+    def switch_to_float32(self) -> None:
         X = self._problem.X
         if not sp.issparse(X) and X.size > 100_000:
             self._X = X.astype(np.float32)
@@ -75,6 +79,7 @@ class _Passes:
                 self._X = X
 
     def exact(self, w: Array) -> tuple[Array, Array, Array]:
+        """Return Xw, the loss's derivative and its gradient, computed afresh in float64."""
         problem = self._problem
         z = problem.predict(w) if w.any() else np.zeros(problem.y.shape)
         derivative = problem.loss.derivative(z, problem.y)

@@ -56,7 +56,10 @@ def multistage(
 
 
 def _solve(inner: Chosen, stage: Composite, rng: np.random.Generator, tolerance: float) -> Array:
-    """Stop on the optimality residual: zero weights leave no cheap duality gap."""
+    """Run the inner solver on one stage, until its optimality residual is within the tolerance.
+
+    The duality gap is not used, since with zero weights it is costly to compute.
+    """
     check = 1
     for step, answer in enumerate(islice(inner.answers(stage, rng), _MAX_INNER_STEPS), start=1):
         if step >= check:
@@ -70,5 +73,5 @@ def _sparsified(problem: Composite, penalty: Separable, w: Array) -> Array:
     """Ridge stages give no exact zeros. Zero the coordinates that an L1 step of their own would."""
     curvatures = problem.require_smoothness() * arrays.squared_norms(problem.X, axis=1)
     with np.errstate(all="ignore"):
-        pull = problem.lam * penalty.weights * penalty.slope(np.abs(w))
-    return np.where(np.abs(curvatures * w - problem.gradient(w)) < pull, 0.0, w)
+        penalty_slope = problem.lam * penalty.weights * penalty.slope(np.abs(w))
+    return np.where(np.abs(curvatures * w - problem.gradient(w)) < penalty_slope, 0.0, w)

@@ -1,4 +1,4 @@
-"""A composite as a mean over samples, each of which carries lam/n of the penalty."""
+"""Treat a `Composite` as a mean over samples, each of which carries lam/n of the penalty."""
 
 import math
 
@@ -21,7 +21,7 @@ class Samples(Struct):
 
 
 class Setup:
-    """What every stochastic method starts from."""
+    """The centred problem, its samples and the iterate W, which every stochastic method needs."""
 
     def __init__(self, problem: Composite) -> None:
         penalty = problem.penalty_as(Separable)
@@ -38,7 +38,10 @@ class Setup:
         return self._restore(W.T.reshape(self.problem.shape))
 
     def lipschitz(self) -> float:
-        """The largest of the samples'. If the loss has none, its steepest slope at 0 stands in."""
+        """Return the largest Lipschitz constant of any sample's gradient.
+
+        If the loss has no largest curvature, its steepest slope at 0 is used instead.
+        """
         loss, y = self.problem.loss, self.problem.y
         curvature = loss.smoothness()
         if math.isinf(curvature):

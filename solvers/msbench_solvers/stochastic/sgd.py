@@ -37,6 +37,7 @@ class _Pass(Struct):
     stride: int
 
     def catch_up(self, penalty: Separable, W: Array, flowed: Array, j: int, time: float) -> None:
+        """Apply to feature j the flow of the penalty that it has missed since flowed[j]."""
         missed, flowed[j] = time - flowed[j], time
         for c in range(len(W) if missed > 0 else 0):
             pace = 1 / math.sqrt(self.squares[c, j]) if len(self.squares) else 1.0
@@ -52,7 +53,11 @@ def sgd(
     average: Literal["none", "all", "tail"] = "none",
     batch: PositiveInt = 1,
 ) -> Iterator[Array]:
-    """Step t is step_size over 1 + passes, 1, √t or t, or else n/(lam t). The default is 1/L."""
+    """Step t is step_size over 1 + passes, 1, √t or t, or else n/(lam t). The default is 1/L.
+
+    The step sizes are those of the schedules `passes`, `constant`, `sqrt`, `inverse` and
+    `strongly_convex`, in that order. The default is that of `step_size`.
+    """
     if schedule == "strongly_convex" and not (isinstance(problem.penalty, L2) and problem.lam):
         raise Unsupported("the schedule n/(lam t) needs an L2 penalty")
     setup = Setup(problem)

@@ -103,11 +103,11 @@ def _steps(
             z[c] = X.dot(i, W[c])
         samples.loss.derivative_at(z, samples.Y, i)
         for c in range(len(W)):
-            news = z[c] - memory.derivatives[i, c]
+            change = z[c] - memory.derivatives[i, c]
             for k in range(X.size(i)):
                 j = X.index(i, k)
-                slope = mean[c, j] + memory.share * news * X.value(i, k)
+                slope = mean[c, j] + memory.share * change * X.value(i, k)
                 W[c, j] = penalty.prox_one(j, W[c, j] - step * slope, strength)
             if memory.renews:
                 memory.derivatives[i, c] = z[c]
-                X.add(i, news / len(samples.Y), mean[c])
+                X.add(i, change / len(samples.Y), mean[c])
