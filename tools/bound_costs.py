@@ -1,4 +1,4 @@
-"""What a certified bound costs on the workloads of the study `speed`, in our fastest solves."""
+"""Measure a certified bound's time over our fastest solve's, on each workload of `speed`."""
 
 import time
 from collections import defaultdict

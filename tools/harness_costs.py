@@ -66,12 +66,12 @@ def timed(*words, folder):
     return time.perf_counter() - start, peak / 1e6
 
 
-def ours(folder, count):
+def time_msbench(folder, count):
     grid = ["solver=trivial", "solver.k=range(10)", f"seed=range({count // 10})"]
     return timed("msbench", "run", *TINY, *grid, f"out=out{count}", folder=folder)
 
 
-def theirs(folder, count):
+def time_benchopt(folder, count):
     for name, text in BENCHOPT.items():
         path = folder / f"bench{count}" / name
         if not path.exists():
@@ -83,14 +83,17 @@ def theirs(folder, count):
 
 def main(folder):
     (folder / "plugin.py").write_text(PLUGIN)
-    ours(folder, 10)
-    for name, sweep, count in (("msbench", ours, 10_000), ("benchopt", theirs, 2000)):
+    time_msbench(folder, 10)
+    for name, sweep, count in (
+        ("msbench", time_msbench, 10_000),
+        ("benchopt", time_benchopt, 2000),
+    ):
         for state in ("new", "stored"):
             (few, _), (many, _) = sweep(folder, 100), sweep(folder, count)
             print(f"{name}: {1e3 * (many - few) / (count - 100):.2f} ms a {state} trial")
         print(f"{name} --help: {timed(name, '--help', folder=folder)[0]:.2f} s")
 
-    seconds, megabytes = ours(folder, 100_000)
+    seconds, megabytes = time_msbench(folder, 100_000)
     print(f"100,000 trials: {seconds / 100:.2f} ms each, driver {megabytes:.0f} MB")
     report = folder / "out100000" / "report.html"
     report.unlink()

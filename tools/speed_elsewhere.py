@@ -1,4 +1,4 @@
-"""Our lead over the best peer away from the workloads of the study `speed`.
+"""Measure our lead over the best peer on workloads other than those of the study `speed`.
 
 Its argument is a folder with a9a, agaricus, heart_scale, leukemia.csv, eyedata.csv and yeast.npz.
 """

@@ -54,6 +54,7 @@ def benchopt(module: ModuleType, taken: list[str]) -> Iterator[Callable[..., Any
 
 
 def _identifier(key: str) -> str:
+    """Turn a key of benchopt's `parameters` into a parameter name that msbench does not reserve."""
     name = "_".join(part.strip() for part in key.split(","))
     return f"{name}_" if name in _RESERVED else name
 
@@ -62,10 +63,11 @@ def _layout(problem: Composite) -> str:
     return "columns" if problem.penalty.concave else "rows"
 
 
-_WARM: set[tuple[type, str]] = set()
+_WARMED_UP: set[tuple[type, str]] = set()
 
 
 def _solve(cls: Any, strategy: str, problem: Composite, given: dict[str, Any], setting: Any) -> Any:
+    """Run the benchopt solver once. `setting` is its number of iterations or its tolerance."""
     context = getattr(sys.modules[cls.__module__], "import_ctx", None)
     if context and context.failed_import:
         raise Unsupported(
@@ -82,8 +84,9 @@ def _solve(cls: Any, strategy: str, problem: Composite, given: dict[str, Any], s
     if skip:
         raise Unsupported(reason)
     instance.set_objective(**objective)
-    if (kind := (cls, repr(parameters))) not in _WARM:  # The harness's warm-up is off the clock.
-        _WARM.add(kind)
+    # The first call is the harness's warm-up, which is off the clock.
+    if (kind := (cls, repr(parameters))) not in _WARMED_UP:
+        _WARMED_UP.add(kind)
         instance.warm_up()
         instance.set_objective(**objective)
     calls = count()

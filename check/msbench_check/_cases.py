@@ -49,6 +49,7 @@ AWKWARD: dict[str, tuple[Any, Any, dict[str, Any], float]] = {
 
 @data
 def sample(case: str, sparse: bool) -> Dataset:
+    """The data set for one case of the conformance suite."""
     X, y, truth = (
         _ordinary(ORDINARY.get(case, {}).get("name"))
         if case not in AWKWARD

@@ -35,16 +35,22 @@ class Diagnosis:
         if isinstance(view, Composite) and view.loss.differentiable and view.penalty.convex:
             with suppress(msbench.Unsupported):
                 # At an optimum for c · lam, the gradient is −c times the penalty's, off its kinks.
-                pull, gradient = view.lam * view.penalty.subgradient(w), view.gradient(w)
-                factor = -np.vdot(pull, gradient) / np.vdot(pull, pull)
-                misfit = np.linalg.norm((gradient + factor * pull)[pull != 0])
+                penalty_gradient = view.lam * view.penalty.subgradient(w)
+                gradient = view.gradient(w)
+                square = np.vdot(penalty_gradient, penalty_gradient)
+                factor = -np.vdot(penalty_gradient, gradient) / square
+                residual = gradient + factor * penalty_gradient
+                misfit = np.linalg.norm(residual[penalty_gradient != 0])
                 found["implied_lam"] = (
-                    factor if misfit < 0.1 * abs(factor) * np.linalg.norm(pull) else math.nan
+                    factor
+                    if misfit < 0.1 * abs(factor) * np.linalg.norm(penalty_gradient)
+                    else math.nan
                 )
         return found
 
 
 def _same(first: Any, second: Any) -> bool:
+    """Whether two views hold equal arrays in their public fields. Other values are ignored."""
     if dataclasses.is_dataclass(first):
         names = (f.name for f in dataclasses.fields(first) if not f.name.startswith("_"))
         return all(_same(getattr(first, name), getattr(second, name)) for name in names)

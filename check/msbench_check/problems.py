@@ -1,6 +1,8 @@
-"""Are a problem's gradient, proximal map and lower bound what they claim to be?
+"""Check that a problem's gradient, proximal map and lower bound are what they claim to be.
 
 A loss or a penalty is checked inside a general problem, and a data source for its seed.
+
+Each check returns a description of the fault, or an empty string if it passes.
 """
 
 import inspect
@@ -28,7 +30,7 @@ from msbench_problems.losses import Loss
 def problems(subject: Any, plugins: list[Any]) -> Iterator[Finding]:
     checks: dict[str, Callable[[], str]] = {}
     if subject.kind == "data":
-        checks["repeats under a seed"] = lambda: _repeats(subject)
+        checks["repeats under a seed"] = lambda: _check_repeats(subject)
     elif subject.kind in ("problem", "loss", "penalty"):
         named = (case for case, given in _cases.ORDINARY.items() if given["name"] == subject.name)
         data = _cases.sample(next(named, "") if subject.kind == "problem" else "", sparse=False)
@@ -40,15 +42,15 @@ def problems(subject: Any, plugins: list[Any]) -> Iterator[Finding]:
         view, rng = instance.view, np.random.default_rng(0)
         points = [scale * rng.standard_normal(instance.scorer.shape) for scale in (0.1, 1, 3) * 5]
         if hasattr(view, "gradient") and hasattr(view, "value") and not hasattr(view, "meter"):
-            checks["the gradient matches differences"] = lambda: _gradient(view, points)
+            checks["the gradient matches differences"] = lambda: _check_gradient(view, points)
         if isinstance(view, Composite):
-            checks["the proximal map is optimal"] = lambda: _prox(view, points)
-            checks["the loss's parts agree"] = lambda: _loss(
+            checks["the proximal map is optimal"] = lambda: _check_prox(view, points)
+            checks["the loss's parts agree"] = lambda: _check_loss(
                 view.loss, view.predict(points[1]), view.y
             )
         if isinstance(scorer := instance.scorer, ConvexScorer):
-            checks["the lower bound is one"] = lambda: _bound(scorer, points)
-        checks["its solvers reach the target"] = lambda: _solved(
+            checks["the lower bound is one"] = lambda: _check_bound(scorer, points)
+        checks["its solvers reach the target"] = lambda: _check_solved(
             config | {"plugins": plugins, "data": data}
         )
     for name, check in checks.items():
@@ -74,7 +76,7 @@ def _instance(subject: Any, data: Dataset) -> tuple[Instance, dict[str, Any]]:
     }
 
 
-def _repeats(subject: Any) -> str:
+def _check_repeats(subject: Any) -> str:
     required = [p.name for p in subject.parameters.values() if p.default is inspect.Parameter.empty]
     if required:
         raise Unsupported(f"needs {required}")
@@ -82,7 +84,7 @@ def _repeats(subject: Any) -> str:
     return "" if first == second else "two calls differ. Draw from a parameter named rng"
 
 
-def _gradient(view: Any, points: list[Array]) -> str:
+def _check_gradient(view: Any, points: list[Array]) -> str:
     def smooth(w: Array) -> float:
         return view.value(w) - (
             view.lam * view.penalty.value(w) if isinstance(view, Composite) else 0
@@ -98,36 +100,37 @@ def _gradient(view: Any, points: list[Array]) -> str:
     return ""
 
 
-def _prox(view: Composite, points: list[Array]) -> str:
-    """No point between it and another output of the map, or near it, may do better."""
+def _check_prox(view: Composite, points: list[Array]) -> str:
+    """Check that no point on the way from a proximal point to another has a lower objective."""
     for step in (0.01, 1.0, 30.0):
         outputs = [view.penalty.prox(w, step) for w in points]
         for w, x in zip(points, outputs, strict=True):
             others = [*outputs, *(view.penalty.prox(w, factor * step) for factor in (0.5, 2))]
             rivals = [x + t * (other - x) for other in others for t in (1, 0.1, 1e-3)]
-            own, *costs = (
+            cost, *costs = (
                 np.sum((v - w) ** 2) / 2 + step * view.penalty.value(v) for v in (x, *rivals)
             )
-            if not own <= min(costs) + 1e-9 * abs(own):
-                return f"at step {step:g}, another point does better by {own - min(costs):.2g}"
+            if not cost <= min(costs) + 1e-9 * abs(cost):
+                return f"at step {step:g}, another point does better by {cost - min(costs):.2g}"
     return ""
 
 
-def _loss(loss: Loss, z: Array, y: Array) -> str:
+def _check_loss(loss: Loss, z: Array, y: Array) -> str:
     u, change = loss.derivative(z, y), 1e-6 * np.cos(np.arange(z.size)).reshape(z.shape)
     terms = np.sum(loss.value(z, y)), np.sum(loss.conjugate(u, y)), -np.vdot(u, z)
     if not abs(sum(terms)) <= 1e-9 * np.abs(terms).sum():
         return "value(z) + conjugate(u) is not u·z at u = derivative(z)"
     if loss.differentiable:
-        bend = (loss.derivative(z + change, y) - loss.derivative(z - change, y)) / 2
-        if not np.linalg.norm(loss.hessian(z, y)(change) - bend) <= 1e-4 * np.linalg.norm(bend):
+        derivative_change = (loss.derivative(z + change, y) - loss.derivative(z - change, y)) / 2
+        mismatch = np.linalg.norm(loss.hessian(z, y)(change) - derivative_change)
+        if not mismatch <= 1e-4 * np.linalg.norm(derivative_change):
             return "the curvature is not the derivative's slope"
-        if np.vdot(bend, change) > 1.001 * loss.smoothness() * np.vdot(change, change):
+        if np.vdot(derivative_change, change) > 1.001 * loss.smoothness() * np.vdot(change, change):
             return "the curvature passes smoothness()"
     return ""
 
 
-def _bound(scorer: ConvexScorer, points: list[Array]) -> str:
+def _check_bound(scorer: ConvexScorer, points: list[Array]) -> str:
     bound = max(scorer.lower_bound(Answer(w)) for w in points)
     lowest = min(
         [scorer.null_objective(), *(scorer.objective(w) for w in points if scorer.feasible(w))]
@@ -139,8 +142,11 @@ def _bound(scorer: ConvexScorer, points: list[Array]) -> str:
     )
 
 
-def _solved(config: dict[str, Any]) -> str:
-    """Near the optimum, a slightly wrong bound shows as an error, or as a gap that stays."""
+def _check_solved(config: dict[str, Any]) -> str:
+    """Check that the problem's default solvers run, and that one of them reaches the target.
+
+    Near the optimum, a slightly wrong bound shows as a failed trial, or as a gap that never closes.
+    """
     with tempfile.TemporaryDirectory() as out:
         try:
             trials = msbench.run("stop.time=5", "stop.steps=20000", out=out, **config).records

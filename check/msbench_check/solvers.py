@@ -1,4 +1,4 @@
-"""Does a solver solve what it accepts, repeatably, and without touching its input?"""
+"""Check that a solver solves what it accepts, repeatably, and without changing its input."""
 
 import math
 import tempfile
@@ -12,7 +12,7 @@ from msbench_check import _cases, _diagnosis
 
 _STEPS, _TARGET = 3000, 1e-5
 #: A method that misses the target must still have cut its error to this share, in the last nine
-#: tenths of its steps. A wrong answer stays put.
+#: tenths of its steps. The error of a method that converges to a wrong answer stops falling.
 _PROGRESS = 0.7
 
 

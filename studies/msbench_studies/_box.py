@@ -1,4 +1,4 @@
-"""The smooth problem over a box in which a feasible descent method's iterates live."""
+"""Express a view as a smooth problem over a box, the form that feasible descent theory uses."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class BoxProblem:
 
 
 def box_problem(view: Any, first: Answer) -> BoxProblem:
-    """A solver that yields dual points is watched in the dual, and any other in the primal."""
+    """Return the dual problem if the solver's first answer has a dual point, or else the primal."""
     if isinstance(view, LinearSystem):
         return _system(view)
     if not isinstance(view, Composite) or view.y.ndim > 1:
@@ -72,7 +72,7 @@ def _system(view: LinearSystem) -> BoxProblem:
 
 
 def _dual(view: Composite) -> BoxProblem:
-    """An SVR's dual variable is the difference of two that are not negative."""
+    """Build the dual. Each dual variable of an SVR is split into two that are not negative."""
     loss = view.loss_as(PiecewiseQuadratic)
     if view.intercept or not view.lam:
         raise Unsupported("the dual's feasible set is a box only without an intercept")

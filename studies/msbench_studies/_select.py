@@ -72,7 +72,7 @@ def combined(keys: Frame, numbers: Array, combine: Callable[[Array], Any]) -> Fr
     import pandas as pd
 
     positions = keys.groupby(keys).indices
-    return pd.Series({key: combine(numbers[own]) for key, own in positions.items()}, dtype=float)
+    return pd.Series({key: combine(numbers[rows]) for key, rows in positions.items()}, dtype=float)
 
 
 def by_seed(frame: Frame, name: str, combine: Callable[[Array], Any] = np.mean) -> Frame:

@@ -1,4 +1,4 @@
-"""Observers that hold any solver's iterates against convergence theory."""
+"""Observers that compare any solver's iterates with convergence theory."""
 
 import math
 
@@ -13,8 +13,8 @@ _LEAST_MOVE, _LEAST_EXCESS = 1e-6, 1e-10
 _MAX_NUMBERS = 10_000_000
 
 
-class _Path:
-    """Collects the iterates, from the start at 0 until memory runs short."""
+class _IterateRecorder:
+    """Collects the iterates, from the start at 0, until they hold `_MAX_NUMBERS` numbers."""
 
     def __init__(self, instance: Instance) -> None:
         self._view = instance.view
@@ -29,7 +29,7 @@ class _Path:
 
 
 @observer
-class FeasibleDescent(_Path):
+class FeasibleDescent(_IterateRecorder):
     """Whether the solver is a feasible descent method (Wang and Lin, 2014), and its constants."""
 
     def metrics(self) -> dict[str, float]:
@@ -60,7 +60,7 @@ class FeasibleDescent(_Path):
 
 
 @observer
-class GradientBounds(_Path):
+class GradientBounds(_IterateRecorder):
     """How a run compares with the textbook bounds for backtracking and sign gradient.
 
     The shares of the two rates that it uses are at most 1. `sign_decrease`, the least decrease of

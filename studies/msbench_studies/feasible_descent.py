@@ -44,11 +44,15 @@ def feasible_descent(results: Results) -> Iterator[Claim | Plot]:
     """Coordinate methods converge linearly without strong convexity, far inside the bound."""
     series = {}
     for name, conditions in _CASES.items():
-        own = where(results.trials, conditions)
-        yield from _inequalities(name, own)
-        yield from _convergence(name, own)
+        case_trials = where(results.trials, conditions)
+        yield from _inequalities(name, case_trials)
+        yield from _convergence(name, case_trials)
         series[name] = sorted(
-            zip(1 - values(own, "rate_bound"), 1 - values(own, "worst_ratio"), strict=True)
+            zip(
+                1 - values(case_trials, "rate_bound"),
+                1 - values(case_trials, "worst_ratio"),
+                strict=True,
+            )
         )
     title = "Progress a sweep: the worst observed against the promised, with measured constants"
     yield Plot(
@@ -57,7 +61,10 @@ def feasible_descent(results: Results) -> Iterator[Claim | Plot]:
 
 
 def _inequalities(name: str, trials: Frame) -> Iterator[Claim]:
-    """Gamma and progress are numerators, so that a negative one, from a rise, is below 1."""
+    """Claim each inequality of the theory, as a ratio to its bound.
+
+    Gamma and progress are numerators, so if the objective rises they are negative and fail.
+    """
 
     def at_most_one(text: str, ratios: Array, published: str = "≤ 1") -> Claim:
         worst = Estimate.extreme(ratios, np.max)

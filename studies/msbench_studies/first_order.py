@@ -56,12 +56,14 @@ def first_order(results: Results) -> Iterator[Claim | Plot]:
 
 def _softmax(trials: Frame) -> Iterator[Claim]:
     for penalty, ((low, high), nonzeros, features) in _SOFTMAX.items():
-        own = where(trials, {"problem.penalty": penalty})
-        error = Estimate.of(values(own, "test_error"))
+        penalty_trials = where(trials, {"problem.penalty": penalty})
+        error = Estimate.of(values(penalty_trials, "test_error"))
         published = "0.298" if penalty == "none" else ""
         yield Claim(f"softmax, {penalty}: test error", error, low - 0.04, high + 0.04, published)
-        yield _count(f"softmax, {penalty}: nonzeros", values(own, "nonzeros"), nonzeros)
-        yield _count(f"softmax, {penalty}: features used", values(own, "features"), features)
+        yield _count(f"softmax, {penalty}: nonzeros", values(penalty_trials, "nonzeros"), nonzeros)
+        yield _count(
+            f"softmax, {penalty}: features used", values(penalty_trials, "features"), features
+        )
     # The accepted test errors of these two overlap, so they are also compared seed by seed.
     l1, group = (where(trials, {"problem.penalty": penalty}) for penalty in ("l1", "group_l1"))
     saved = Estimate.of(differences(l1, group, "test_error"))
@@ -71,7 +73,7 @@ def _softmax(trials: Frame) -> Iterator[Claim]:
 
 
 def _count(text: str, counts: Array, expected: tuple[int, int]) -> Claim:
-    """A dense fit has the full count in every trial. A sparse one is judged by its median."""
+    """Claim a count: in every trial if the fit is dense, and at the median if it is sparse."""
     least, most = expected
     if least == most:
         return Claim(text, Estimate.extreme(counts, np.min), least, most)
@@ -80,10 +82,12 @@ def _count(text: str, counts: Array, expected: tuple[int, int]) -> Claim:
 
 def _coordinates(traces: Frame) -> Iterator[Claim]:
     for constant, expected in _PASSES.items():
-        own = where(traces, {"solver.constant": constant})
-        first = values(own, "null_objective") - values(own, "lower_bound")
-        is_close = values(own, "excess") <= 1e-8 * first
-        passes = combined(own.trial, np.where(is_close, own.steps, np.inf), np.min)
+        constant_traces = where(traces, {"solver.constant": constant})
+        first = values(constant_traces, "null_objective") - values(constant_traces, "lower_bound")
+        is_close = values(constant_traces, "excess") <= 1e-8 * first
+        passes = combined(
+            constant_traces.trial, np.where(is_close, constant_traces.steps, np.inf), np.min
+        )
         text = f"coordinate descent, step {constant}: passes to 1e-8 of the first excess"
         published = "often over 200" if constant == "L_f" else ""
         # A trial that never came close has no count, and the median must not hide it.
@@ -96,28 +100,32 @@ def _stochastic(traces: Frame) -> Iterator[Claim | Plot]:
     methods["SGD, step n/(lam t)"] = {"solver.schedule": "strongly_convex"}
     series = {}
     for name, conditions in methods.items():
-        own = where(even, conditions)
-        series[name] = combined(own.steps, values(own, "excess"), np.median).items()
+        method_traces = where(even, conditions)
+        series[name] = combined(
+            method_traces.steps, values(method_traces, "excess"), np.median
+        ).items()
     yield Plot(
         "Stochastic methods on the logistic loss", "passes", "median excess", series, log_y=True
     )
-    ten = at_step(even, 10)
-    optimum = Estimate.of(by_seed(ten, "lower_bound", np.max))
+    after_ten_passes = at_step(even, 10)
+    optimum = Estimate.of(by_seed(after_ten_passes, "lower_bound", np.max))
     yield Claim("logistic: optimum", optimum, 0.98 * 26990, 1.02 * 27140, "27068")
-    theory = where(ten, {"solver.schedule": "strongly_convex"})
+    theory = where(after_ten_passes, {"solver.schedule": "strongly_convex"})
     growth = values(theory, "objective") / (column(theory, "data.n") * math.log(2))
     text = "SGD, step n/(lam t): f after 10 passes over f(0)"
     yield median_claim(text, growth, (1.85, 2.16), "1.9 to 2.2")
     for name, (conditions, excess) in _EXCESSES.items():
         yield median_claim(
-            f"{name}: excess after 10 passes", values(where(ten, conditions), "excess"), excess
+            f"{name}: excess after 10 passes",
+            values(where(after_ten_passes, conditions), "excess"),
+            excess,
         )
     late = values(where(at_step(even, 30), {"solver": "sag"}), "excess")
     yield median_claim("SAG: excess after 30 passes", late, (0.015, 0.03))
 
-    ten = at_step(uneven, 10)
-    sag = where(ten, {"solver": "sag"})
-    best_other = by_seed(ten[ten.solver != "sag"], "excess", np.min)
+    after_ten_passes = at_step(uneven, 10)
+    sag = where(after_ten_passes, {"solver": "sag"})
+    best_other = by_seed(after_ten_passes[after_ten_passes.solver != "sag"], "excess", np.min)
     share = Estimate.extreme(np.divide(*paired(by_seed(sag, "excess"), best_other)))
     # A tie is no lead, and nor is a difference within the tolerance on excesses.
     yield Claim("uneven rows: SAG's excess over the best other's", share, high=1 - TOLERANCE)

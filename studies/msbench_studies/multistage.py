@@ -44,14 +44,16 @@ def multistage(results: Results) -> Iterator[Claim | Plot]:
     by_stage = {}
     for name, (parameters, rates, error) in _PENALTIES.items():
         chosen = {f"problem.{key}": value for key, value in parameters.items()}
-        own = where(traces, {"problem": "nonconvex"} | chosen)
-        by_stage[name] = [rows for stage in range(1, 9) if len(rows := at_step(own, stage))]
+        penalty_traces = where(traces, {"problem": "nonconvex"} | chosen)
+        by_stage[name] = [
+            rows for stage in range(1, 9) if len(rows := at_step(penalty_traces, stage))
+        ]
         for stage, rate in zip(_STAGES, rates, strict=True):
-            exact = values(at_step(own, stage), "support_recovered")
+            exact = values(at_step(penalty_traces, stage), "support_recovered")
             yield rate_claim(f"{name}: exact support at stage {stage}", exact, rate, _INSTANCES)
         errors = (_CAPPED_ERRORS if name == "capped L1" else {}) | {8: error}
         for stage, expected in errors.items():
-            distances = values(at_step(own, stage), "distance")
+            distances = values(at_step(penalty_traces, stage), "distance")
             yield median_claim(f"{name}: median error at stage {stage}", distances, expected)
     for column, title, statistic in (
         ("support_recovered", "rate of exact support", np.mean),
@@ -83,17 +85,18 @@ def _baselines(trials: Frame) -> Iterator[Claim]:
 
 
 def _stages_needed(traces: Frame) -> Iterator[Claim | Plot]:
-    """Hold the stages to the independent counts, since eight stages could not exceed 1 + log₂ s.
+    """Claim that the stages needed for s nonzeros match the independent implementation's.
 
-    The counts are consistent with O(log s), though no simulation can prove that growth.
+    A bound of 1 + log₂ s would be too weak a test with only eight stages. The counts are consistent
+    with O(log s), though no simulation can prove that growth.
     """
     needed = []
     for s, expected in _FIRST_EXACT_STAGES.items():
-        own = where(traces, {"data.nonzeros": s})
-        exact = Estimate.rate(values(at_step(own, 8), "support_recovered"))
+        size_traces = where(traces, {"data.nonzeros": s})
+        exact = Estimate.rate(values(at_step(size_traces, 8), "support_recovered"))
         lowest = _LEAST_EXACT_RATE - RATE_TOLERANCE
         yield Claim(f"s = {s}: exact support in the end", exact, low=lowest)
-        first = _mean_first_exact_stage(own)
+        first = _mean_first_exact_stage(size_traces)
         text = f"s = {s}: mean first exact stage"
         yield Claim.near(text, first, expected, TOLERANCE * expected, published="O(log s)")
         needed.append((s, first.value))
@@ -109,7 +112,7 @@ def _stages_needed(traces: Frame) -> Iterator[Claim | Plot]:
 
 
 def _mean_first_exact_stage(traces: Frame) -> Estimate:
-    """Average over the trials that were ever exact. The rate beside it answers for the others."""
+    """Average over the trials that were ever exact. A separate claim covers how many were."""
     stages = np.where(values(traces, "support_recovered") == 0, np.inf, values(traces, "steps"))
     first = combined(traces.trial, stages, np.min)
     if len(first) and np.isinf(first).all():

@@ -55,7 +55,7 @@ class IterationBound:
         self._reduced = Reduced(instance.view, needs_full_rank=True)
 
     def see(self, answer: Answer) -> None:
-        """The bound depends on the instance alone."""
+        """Ignore the answer, since the bound depends on the instance alone."""
 
     def metrics(self) -> dict[str, float]:
         r = self._reduced
@@ -66,30 +66,32 @@ class IterationBound:
 def nuclear(results: Results) -> Iterator[Claim | Plot]:
     """The counts at a gap of 0.1 reproduce. Those at 1e-8 come out several times lower."""
     coarse, fine = (where(results.trials, {"stop.gap": gap}) for gap in (0.1, 1e-8))
-    for q, (steps, slow, fast) in _COARSE.items():
-        if len(own := where(coarse, {"data.q": q})):
-            minmax, maxmin = (where(own, {"solver": name}) for name in ("minmax", "maxmin"))
+    for q, (steps, minmax_seconds, maxmin_seconds) in _COARSE.items():
+        if len(selected := where(coarse, {"data.q": q})):
+            minmax, maxmin = (where(selected, {"solver": name}) for name in ("minmax", "maxmin"))
             name = f"gap 0.1, q = {q}, "
             yield Claim.near(
                 name + "minmax: iterations", _steps(minmax), steps, steps / 10, published=str(steps)
             )
             most = Estimate.extreme(if_solved(maxmin, "steps"))
             yield Claim(name + "maxmin: iterations", most, 1, 1, "1")
-            yield from _costs(name + "minmax", minmax, slow, "")
-            yield from _costs(name + "maxmin", maxmin, fast, "")
+            yield from _costs(name + "minmax", minmax, minmax_seconds, "")
+            yield from _costs(name + "maxmin", maxmin, maxmin_seconds, "")
     maxmin = where(fine, {"solver.point": "averaged"})
-    by_size = {q: own for q in _FINE if len(own := where(maxmin, {"data.q": q}))}
+    by_size = {q: selected for q in _FINE if len(selected := where(maxmin, {"data.q": q}))}
     series = {
-        "measured": [(q, _steps(own).value) for q, own in by_size.items()],
+        "measured": [(q, _steps(selected).value) for q, selected in by_size.items()],
         "published": [(q, _FINE[q][0][0]) for q in by_size],
-        "bound": [(q, 1e4 * np.median(values(own, "unit_bound"))) for q, own in by_size.items()],
+        "bound": [
+            (q, 1e4 * np.median(values(selected, "unit_bound"))) for q, selected in by_size.items()
+        ],
     }
     yield Plot("MAX-MIN's iterations to a gap of 1e-8", "q", "iterations", series, log_y=True)
     for q in _FINE:
-        if len(own := where(fine, {"data.q": q})):
-            yield from _maxmin(q, where(own, {"solver.point": "averaged"}))
-        if len(own := where(fine, {"data.q": q, "solver": "cone_program"})):
-            yield from _cone_program(q, own)
+        if len(selected := where(fine, {"data.q": q})):
+            yield from _maxmin(q, where(selected, {"solver.point": "averaged"}))
+        if len(selected := where(fine, {"data.q": q, "solver": "cone_program"})):
+            yield from _cone_program(q, selected)
 
 
 def _maxmin(q: int, trials: Frame) -> Iterator[Claim]:

@@ -46,12 +46,14 @@ def sparse_recovery(results: Results) -> Iterator[Claim | Plot]:
 def _greedy(trials: Frame) -> Iterator[Claim | Plot]:
     for solver, rates in _RATES.items():
         for s, rate in rates.items():
-            own = where(trials, {"solver": solver, "data.nonzeros": s})
+            selected = where(trials, {"solver": solver, "data.nonzeros": s})
             text = f"{solver}: exact support with {s} nonzeros"
-            yield rate_claim(text, values(own, "support_recovered"), rate, _INSTANCES)
+            yield rate_claim(text, values(selected, "support_recovered"), rate, _INSTANCES)
     series = {
-        name: combined(own["data.nonzeros"], values(own, "support_recovered"), np.mean).items()
-        for name, own in trials.groupby("solver")
+        name: combined(
+            selected["data.nonzeros"], values(selected, "support_recovered"), np.mean
+        ).items()
+        for name, selected in trials.groupby("solver")
     }
     yield Plot("Backward steps keep the support exact", "nonzeros", "rate of exact support", series)
     for s in (20, 30):
@@ -67,18 +69,18 @@ def _greedy(trials: Frame) -> Iterator[Claim | Plot]:
 def _homotopy(traces: Frame) -> Iterator[Claim | Plot]:
     first = traces[traces.seed == traces.seed.min()]
     paths = {
-        name: zip(own.steps, values(own, "nonzeros"), strict=True)
-        for name, own in first.groupby("solver")
+        name: zip(solver_traces.steps, values(solver_traces, "nonzeros"), strict=True)
+        for name, solver_traces in first.groupby("solver")
     }
     yield Plot(
         "The homotopy's iterates stay sparse (first seed)", "step", "nonzeros", paths, log_x=True
     )
     expected = {"homotopy": ((75, 82), 100), "proximal_gradient": ((399, 485), 990)}
     for solver, (expected_steps, support) in expected.items():
-        own = where(traces, {"solver": solver})
-        steps = combined(own.trial, if_solved(own, "steps"), np.max)
+        solver_traces = where(traces, {"solver": solver})
+        steps = combined(solver_traces.trial, if_solved(solver_traces, "steps"), np.max)
         yield median_claim(f"{solver}: median steps to the target", steps, expected_steps)
-        peaks = combined(own.trial, values(own, "nonzeros"), np.max)
+        peaks = combined(solver_traces.trial, values(solver_traces, "nonzeros"), np.max)
         published = "stays sparse" if solver == "homotopy" else "turns dense"
         yield median_claim(f"{solver}: median peak support", peaks, support, published)
 
@@ -90,8 +92,8 @@ def _groups(trials: Frame) -> Iterator[Claim | Plot]:
         "structured greedy": ({"solver": "structured_greedy"}, 0.012, "best"),
     }
     for name, (conditions, error, published) in methods.items():
-        own = where(trials, conditions)
-        relative = values(own, "distance") / np.sqrt(column(own, "data.nonzeros"))
+        selected = where(trials, conditions)
+        relative = values(selected, "distance") / np.sqrt(column(selected, "data.nonzeros"))
         text, measured = f"{name}: median relative error", Estimate.of(relative, np.median)
         # An answer of all zeros has a relative error of 1, which must not be accepted.
         tolerance = min(TOLERANCE * error, (1 - error) / 2)
@@ -103,7 +105,9 @@ def _aggregation(traces: Frame) -> Iterator[Claim | Plot]:
     # A trial that ends early keeps its last regret. Leaving it out would raise the later means.
     regrets = {step: values(at_step(traces, step), "regret") for step in range(1, 41)}
     series = {
-        name: [(step, float(statistic(own))) for step, own in regrets.items() if len(own)]
+        name: [
+            (step, float(statistic(samples))) for step, samples in regrets.items() if len(samples)
+        ]
         for name, statistic in (("mean", np.mean), ("95th percentile", percentile))
     }
     yield Plot("Q-aggregation. Step 1 picks the best model", "step", "regret", series, log_x=True)

@@ -35,19 +35,23 @@ def speed(results: Results) -> Iterator[Claim]:
     """The built-in solvers lead the best peer on every workload."""
     leads, aims = [], []
     for name, (conditions, aim) in _WORKLOADS.items():
-        own = where(results.trials, conditions)
-        is_peer = own.solver.isin(PEERS)
+        workload_trials = where(results.trials, conditions)
+        is_peer = workload_trials.solver.isin(PEERS)
         # A peer declines if it is not installed. If ours declines, that is a miss.
-        ours, peers = own[~is_peer], own[is_peer & (own.status != "unsupported")]
+        ours = workload_trials[~is_peer]
+        peers = workload_trials[is_peer & (workload_trials.status != "unsupported")]
         if not len(ours) or not len(peers):
             yield Claim(f"{name}: lead", Estimate.of([]), low=aim)
             continue
         (ours, our_name), (peer, peer_name) = fastest(ours), fastest(peers)
-        our_seconds = combined(ours.seed, if_solved(ours, "time"), _mean)
-        theirs, mine = paired(combined(peer.seed, _least_seconds(peer), _mean), our_seconds)
-        leads.append(np.log(theirs / mine))
+        our_seconds = combined(ours.seed, if_solved(ours, "time"), _geometric_mean)
+        peer_times, our_times = paired(
+            combined(peer.seed, _least_seconds(peer), _geometric_mean), our_seconds
+        )
+        leads.append(np.log(peer_times / our_times))
         aims.append(aim)
-        times = f"{our_name} {1e3 * _mean(mine):.3g} ms, {peer_name} {1e3 * _mean(theirs):.0f} ms"
+        our_ms, peer_ms = 1e3 * _geometric_mean(our_times), 1e3 * _geometric_mean(peer_times)
+        times = f"{our_name} {our_ms:.3g} ms, {peer_name} {peer_ms:.0f} ms"
         yield Claim(f"{name}: lead ({times})", Estimate.ratio(leads[-1]), low=aim)
         if "MCP" in name:
             ratios = np.divide(*paired(by_seed(ours, "objective"), by_seed(peer, "objective")))
@@ -56,11 +60,13 @@ def speed(results: Results) -> Iterator[Claim]:
     if leads:
         seeds = min(map(len, leads))
         overall = Estimate.ratio(np.mean([lead[:seeds] for lead in leads], axis=0))
-        yield Claim(f"geometric mean of {len(leads)} leads", overall, low=_mean(np.array(aims)))
+        yield Claim(
+            f"geometric mean of {len(leads)} leads", overall, low=_geometric_mean(np.array(aims))
+        )
 
 
 def _least_seconds(peer: Frame) -> Array:
-    """Give the time that a peer needs at least: after a miss, what it spent and not its limit.
+    """Return a lower bound on a peer's time. A miss counts as the time spent, not the limit.
 
     A peer that broke says nothing about our lead, and so has no time.
     """
@@ -71,12 +77,12 @@ def _least_seconds(peer: Frame) -> Array:
 def fastest(trials: Frame) -> tuple[Frame, str]:
     """The configuration with the least time. A miss counts as the time limit."""
     seconds = np.where(trials.status == "solved", trials.time, column(trials, "stop.time"))
-    groups = (own for _, own in trials.assign(seconds=seconds).groupby("variant"))
-    best = min(groups, key=lambda own: _mean(own.seconds))
+    groups = (group for _, group in trials.assign(seconds=seconds).groupby("variant"))
+    best = min(groups, key=lambda group: _geometric_mean(group.seconds))
     settings = (best[key].iloc[0] for key in ("solver.method", "solver.backend") if key in best)
     words = [word for word in settings if isinstance(word, str) and word != "default"]
     return best, " ".join([best.solver.iloc[0], *words])
 
 
-def _mean(numbers: Array) -> float:
+def _geometric_mean(numbers: Array) -> float:
     return float(np.exp(np.mean(np.log(numbers))))
