@@ -52,16 +52,14 @@ def test_a_preempted_job_is_replaced_and_all_are_cancelled_at_the_end(processes)
         *SLURM, *gated_sweep(), "cluster.workers=1", "cluster.partition=main", setup
     )
     [child] = held()
+    worker = child.parent().parent()  # The template stands between them.
     [key] = Path("job files").glob("*/key.pem")
     assert not (key.stat().st_mode | key.parent.stat().st_mode) & (stat.S_IRWXG | stat.S_IRWXO)
     listening = {
-        c.laddr.ip
-        for p in (driver, child.parent())
-        for c in p.net_connections()
-        if c.status == "LISTEN"
+        c.laddr.ip for p in (driver, worker) for c in p.net_connections() if c.status == "LISTEN"
     }
     assert listening == {"127.0.0.1"}
-    assert child.parent().parent().name() == "slurmstepd"  # No shell stands between.
+    assert worker.parent().name() == "slurmstepd"  # No shell stands between.
     subprocess.run(["scancel", *queue()], check=True)
     wait_for(lambda: not alive(child))
     release()
@@ -83,7 +81,8 @@ def test_a_job_that_reaches_its_wall_time_is_replaced(processes):
     wait_for(lambda: not queue())
 
 
-def test_the_display_says_what_it_waits_for_and_no_job_outlives_its_sweep(processes):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_the_display_says_what_it_waits_for_and_no_job_outlives_its_sweep(processes, ending):
     def pending():
         driver = processes.driver(*SLURM, *SMALL, "cluster.partition=closed")
         assert any("PENDING (PartitionDown)" in line for line in driver.stderr)
@@ -94,9 +93,18 @@ def test_the_display_says_what_it_waits_for_and_no_job_outlives_its_sweep(proces
     driver = pending()
     assert len(queue()) == 2
     assert not set(stale) & set(queue())
-    driver.send_signal(signal.SIGTERM)
-    driver.wait(30)
+    driver.send_signal(ending)
+    assert driver.wait(30) == 130
     assert not queue()
+    assert not list(Path("job files").iterdir())
+
+
+def test_a_job_with_a_name_of_its_own_is_found_on_the_chosen_interface():
+    chosen = "cluster.interface=lo", "cluster.directives=['-J mine', '--begin=now+8']"
+    done = command("run", "cluster=slurm", "cluster.shared=jobs", *SMALL, *chosen)
+    assert done.returncode == 0, done.stderr
+    assert "PENDING (BeginTime)" in done.stderr
+    wait_for(lambda: not queue())
 
 
 @pytest.mark.parametrize(

@@ -283,7 +283,7 @@ def test_leftovers_of_a_solver_cost_no_other_result():
     )
     solvers = "solver=dies_between_decades,never_closes,leaves_a_thread,needs_quiet"
     trials = msbench.run(
-        *SMALL, "plugins=[untidy.py]", solvers, "stop.time=1", "cluster.workers=1"
+        *SMALL, "plugins=[untidy.py]", solvers, "stop.time=1", "stop.warmup=5", "cluster.workers=1"
     ).trials
     assert list(trials.status) == ["solved", "timeout", "finished", "solved"]
 
