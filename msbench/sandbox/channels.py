@@ -7,11 +7,45 @@ import ctypes
 import mmap
 import os
 import pickle
+from collections.abc import Iterator
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from typing import NamedTuple
 
+from msbench.model.configuration import Configuration
 from msbench.model.measurement import Checkpoint, Measurement
+from msbench.model.trial import Calls, Trial
 from msbench.trial.monitor import Bounds
+from msbench.trial.runner import Known
+
+_MOST_REMEMBERED = 1000
+
+
+class TrialSender:
+    """Sends trials to one child. What the seeds of a configuration share is sent only once."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._places: dict[tuple[Configuration, Calls], int] = {}
+
+    def send(self, trial: Trial, known: Known) -> None:
+        shared = trial.configuration, trial.calls
+        is_new = shared not in self._places
+        if is_new and len(self._places) == _MOST_REMEMBERED:
+            self._places.clear()
+        place = self._places.setdefault(shared, len(self._places))
+        message = place, shared if is_new else None, trial.seed, known
+        self._connection.send_bytes(pickle.dumps(message))
+
+
+def received_trials(connection: Connection) -> Iterator[tuple[Trial, Known]]:
+    """Yield what a `TrialSender` sends, until the connection raises `EOFError`."""
+    remembered: dict[int, tuple[Configuration, Calls]] = {}
+    while True:
+        place, shared, seed, known = connection.recv()
+        if shared:
+            remembered[place] = shared
+        yield Trial(*remembered[place], seed), known
 
 
 class InstanceBuilt(NamedTuple):

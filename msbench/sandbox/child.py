@@ -4,6 +4,7 @@ import ctypes
 import faulthandler
 import gc
 import os
+import pickle
 import sys
 import threading
 from contextlib import suppress
@@ -43,18 +44,20 @@ def main(context: Context, descriptors: Descriptors) -> None:
     monitor = _ReportingMonitor(descriptors, connection, context.threads)
     runner = Runner(monitor, context.pickles, context.data_folder)
     with suppress(EOFError, ConnectionError), monitor.interference.hearing_suspensions():
-        while True:
+        for trial, known in channels.received_trials(connection):
             for stream in (1, 2):  # The last trial may have pointed them elsewhere.
                 os.dup2(descriptors.output, stream)
-            trial, known = connection.recv()
+            reply: TrialEnded | InputError
             try:
                 measurement = runner.run(trial, known)
             except InputError as error:
-                connection.send(error)
+                reply = error
             else:
                 monitor.trial_ends()
                 is_clean = not subprocesses.exist() and not _has_a_busy_thread()
-                connection.send(TrialEnded(measurement, is_clean))
+                reply = TrialEnded(measurement, is_clean)
+            monitor.forget_kept()
+            connection.send_bytes(pickle.dumps(reply))
 
 
 class _ReportingMonitor(Monitor, event.Listener):

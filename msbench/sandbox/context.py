@@ -17,7 +17,8 @@ class Context:
     versions: dict[str, str]
     #: The installed modules that every child needs, which the template imports for all of them.
     shared_modules: list[str]
-    has_several_solvers: bool
+    #: Whether a template forks enough children to make it worth preparing numba for them.
+    has_many_children: bool
     threads: int
     #: The path of the results folder, which names the sweep's jobs in a queue.
     out: str

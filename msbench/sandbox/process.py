@@ -106,6 +106,7 @@ class Child:
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         self._connection = Connection(ours.detach())
+        self._trials = channels.TrialSender(self._connection)
         self._readable = select.poll()
         self._readable.register(self._connection, select.POLLIN)
         files = self._state_file, self.journal, self._output
@@ -130,9 +131,8 @@ class Child:
         self.state.phase, self.state.clock_origin = Phase.SETUP, 0
         self.state.harness_limit = harness_limit(trial.budget)
         self.state.deadline = monotonic() + self.state.harness_limit
-        self.journal.truncate(0)
         with suppress(ConnectionError):  # The next poll finds the child dead.
-            self._connection.send((trial, known))
+            self._trials.send(trial, known)
 
     def has_message(self, seconds: float) -> bool:
         """Wait this long for a message, or for the child's end of the connection to close."""

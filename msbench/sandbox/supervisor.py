@@ -68,8 +68,6 @@ class Supervisor:
         self._poll_seconds = _OVERSUBSCRIBED_POLL_SECONDS if is_crowded else _POLL_SECONDS
         self._running: _Running | None = None
         self._crashed_references: dict[SeededId, frozenset[int]] = defaultdict(frozenset)
-        #: The bounds of the instance that was built last, and those that are still to be taken.
-        self._last_built: dict[SeededId, Bounds] = {}
         self._newly_built: dict[SeededId, Bounds] = {}
 
     @property
@@ -87,10 +85,9 @@ class Supervisor:
         return built
 
     def start(self, trial: Trial, bounds: Bounds) -> None:
-        """Start a trial. `bounds` are those that other workers have found for its instance."""
+        """Start a trial. `bounds` are those that other processes have found for its instance."""
         child = self._children.activate(trial.calls.solver)
         attempts = Attempts(may_repeat=not self._context.is_oversubscribed)
-        bounds = self._last_built.get(trial.instance, bounds)
         self._running = _Running(trial, bounds, child, attempts)
         self._send(self._running)
 
@@ -107,7 +104,6 @@ class Supervisor:
         match message:
             case InstanceBuilt(bounds):
                 self._newly_built[running.trial.instance] = running.bounds = bounds
-                self._last_built = {running.trial.instance: bounds}
                 return self.poll()
             case TrialEnded(measurement, is_clean):
                 return self._finish(running, measurement, keeps_child=is_clean)

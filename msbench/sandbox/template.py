@@ -54,7 +54,7 @@ def _prepare(context: Context) -> None:
         with suppress(Exception):  # The child meets the same error, and reports it.
             code.module_closure(name)
             import_module(name)
-    if context.has_several_solvers:
+    if context.has_many_children:
         # numba does this on the first call of any kernel, which would cost each child 0.3 s.
         cpu_target.typing_context.refresh()
         cpu_target.target_context.refresh()

@@ -15,6 +15,7 @@ from distributed.worker import thread_state
 
 from msbench.errors import InputError
 from msbench.identity import resources
+from msbench.model.trial import SeededId
 from msbench.sandbox.context import Context
 from msbench.sandbox.pool import SharedTemplate
 from msbench.sandbox.supervisor import Supervisor
@@ -22,6 +23,7 @@ from msbench.schedule import reports
 from msbench.schedule.reports import BATCH_SECONDS, Event, Offered, Report
 from msbench.schedule.worker_files import WorkerFiles
 from msbench.trial.failed_instances import FailedInstances
+from msbench.trial.monitor import Bounds
 
 #: Events wait no longer than the first of these, and a report with none is sent after the second.
 _REPORT_SECONDS, _HEARTBEAT_SECONDS = 0.25, 4.0
@@ -37,7 +39,12 @@ class Session:
         self._folder = tempfile.mkdtemp(prefix="msbench-", dir=worker.local_directory)
         self.files = WorkerFiles(Path(self._folder))
         memory = min(worker.memory_manager.memory_limit or resources.memory(), resources.memory())
-        context = replace(context, memory_share=memory // slots, data_folder=self._folder)
+        context = replace(
+            context,
+            memory_share=memory // slots,
+            data_folder=self._folder,
+            has_many_children=context.has_many_children or slots > 2,
+        )
         self._template = SharedTemplate(context)
         self._supervisors = [Supervisor(context, self._template) for _ in range(slots)]
         self._free = self._supervisors[:]
@@ -106,17 +113,19 @@ class Session:
     def _supervise(self, supervisor: Supervisor, batch: int, waiting: deque[Offered]) -> None:
         last_start, failed = monotonic() + BATCH_SECONDS, FailedInstances()
         position = 0
+        found: dict[SeededId, Bounds] = {}
         while waiting and self._may_go_on():
             trial, bounds, known_failure = waiting.popleft()
             measurement = known_failure or failed.find(trial)
             if measurement is None:
                 self.files.point_at_copies(trial)
-                supervisor.start(trial, bounds)
+                supervisor.start(trial, found.get(trial.instance, bounds))
             while measurement is None:
                 if not self._may_go_on():
                     return
                 measurement = supervisor.poll()
                 if built := supervisor.take_built():
+                    found |= built
                     self._tell(reports.Built(built))
                 if waiting and monotonic() > last_start:
                     self._tell(reports.GaveBack(batch, len(waiting)))

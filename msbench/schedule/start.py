@@ -99,7 +99,7 @@ def _context(plan: Plan, trials: list[Trial], threads: int) -> tuple[Context, se
         pickles={key: pickle for key, pickle in registry.pickles.items() if key in used},
         versions={name: version for f in fingerprints for name, version in f.required.items()},
         shared_modules=sorted({str(a.module) for a in addresses if _is_for_all_solvers(a)}),
-        has_several_solvers=len({calls.solver.name for calls in all_calls}) > 1,
+        has_many_children=len({calls.solver.name for calls in all_calls}) > 1,
         threads=threads,
         out=str(plan.experiment.out.resolve()),
     )

@@ -10,9 +10,9 @@ from msbench.model.trial import SeededId, Trial
 from msbench.schedule.reports import BATCH_SECONDS
 from msbench.trial.monitor import Bounds
 
-_LARGEST_BATCH, _FASTEST_GROWTH = 2000, 8
-#: Batches grow to this size only if each trial takes a millisecond or two, all costs included.
-_BATCH_OF_TRIVIAL_TRIALS, _TRIALS_IN_A_ROUND = 1000, 100
+_LARGEST_BATCH, _FASTEST_GROWTH = 2000, 16
+#: Batches grow to this size only if each trial takes about three milliseconds or less.
+_BATCH_OF_TRIVIAL_TRIALS, _TRIALS_IN_A_ROUND = 600, 100
 
 
 @dataclass(eq=False)
