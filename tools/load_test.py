@@ -3,11 +3,13 @@
 python tools/load_test.py --slots 128 --seconds 0.5
 python tools/load_test.py --slots 1000 --seconds 5 --workers 25 --emulate
 
-Without `--workers` the cluster is msbench's local one. With it, each is a `dask worker` process.
+Without `--workers` the cluster is msbench's local one. With it, each is a `dask worker` process,
+without Dask's profiler, as in msbench's jobs.
 `--emulate` replaces the solvers' processes, of which a thousand may not fit the memory, by waits.
 """
 
 import argparse
+import os
 import sqlite3
 import subprocess
 import sys
@@ -19,6 +21,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 from distributed import Security
+
+from msbench.schedule.clusters.scheduler import worker_environment
 
 PLUGIN = """
 import time
@@ -58,7 +62,12 @@ cluster.tls_ca_file=cert.pem cluster.tls_cert=cert.pem cluster.tls_key=key.pem
 
 
 def start(stack, folder, *words):
-    process = psutil.Popen([sys.executable, "-m", *words], cwd=folder, stdout=subprocess.DEVNULL)
+    options = {
+        "cwd": folder,
+        "stdout": subprocess.DEVNULL,
+        "env": os.environ | worker_environment(),
+    }
+    process = psutil.Popen([sys.executable, "-m", *words], **options)
     stack.callback(process.wait)
     stack.callback(lambda: process.poll() is None and process.terminate())
     return process

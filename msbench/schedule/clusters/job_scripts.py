@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from msbench.config import wall_time
 from msbench.config.settings import Queue
 from msbench.errors import InputError
-from msbench.schedule.clusters.scheduler import LOOPBACK
+from msbench.schedule.clusters.scheduler import LOOPBACK, worker_environment
 
 CERTIFICATE, KEY = "cert.pem", "key.pem"
 Options = dict[str, Any]
@@ -67,7 +67,10 @@ class JobScripts:
             "python": f"exec {python}",
             "job_script_prologue": [
                 f"exec >{shlex.quote(str(self.log(worker_name)))} 2>&1",
-                "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES=[]",
+                *(
+                    f"export {name}={shlex.quote(text)}"
+                    for name, text in worker_environment().items()
+                ),
                 *settings.setup,
                 f"msbench_host=$({python} -c {shlex.quote(self._own_address_program())}) || exit",
             ],

@@ -14,20 +14,31 @@ from msbench.identity.resources import allow_many_open_files
 
 # Unless given an address, Dask's HTTP servers listen on every interface, whatever `host` says.
 LOOPBACK = "127.0.0.1:0"
-_SETTINGS = {
+#: Dask's configuration for every worker that msbench starts.
+WORKER_SETTINGS = {
     # Those servers have no TLS and no login, so they serve nothing.
-    "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     # Dask's self-monitoring would share cores with timed solvers.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "60s",
     "distributed.admin.system-monitor.gil.enabled": False,
+}
+_SETTINGS = WORKER_SETTINGS | {
+    "distributed.scheduler.http.routes": [],
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.work-stealing": False,
     # The scheduler would keep this many of the workers' reports, after passing them on.
     "distributed.admin.low-level-log-length": 1,
 }
+
+
+def worker_environment() -> dict[str, str]:
+    """Give `WORKER_SETTINGS` as the environment variables that Dask reads."""
+    return {
+        "DASK_" + key.upper().replace(".", "__").replace("-", "_"): str(value)
+        for key, value in WORKER_SETTINGS.items()
+    }
 
 
 @contextmanager
