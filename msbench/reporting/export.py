@@ -6,14 +6,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pandas import DataFrame
+import pyarrow
+from pandas import DataFrame, Series
 from pandas.api.types import infer_dtype
+from pyarrow.parquet import ParquetWriter
 
 from msbench.analysis.overview import Overview
 from msbench.errors import InputError, unknown
 from msbench.reporting import cells, markup
 from msbench.store.files import replacing
 from msbench.store.results import Results
+from msbench.store.streaming import Pieces
 
 
 def export(results: Results, path: Path, traces: bool = False) -> int:
@@ -30,15 +33,19 @@ def export(results: Results, path: Path, traces: bool = False) -> int:
         with replacing(path) as partial:
             partial.write_text(_SUMMARIES[suffix](overview.summaries), encoding="utf-8")
         return sum(len(cells.summary_rows(summary)) for summary in overview.summaries)
-    frame = results.traces if traces else results.trials
+    pieces = Pieces(results, traces)
     with replacing(path) as partial:
-        _WRITERS[suffix](frame, partial)
-    return len(frame)
+        _WRITERS[suffix](pieces, partial)
+    return pieces.rows
 
 
-def _csv(frame: DataFrame, path: Path) -> None:
-    texts = frame.select_dtypes(exclude="number")
-    frame.assign(**{name: texts[name].map(_inert) for name in texts}).to_csv(path, index=False)
+def _csv(pieces: Pieces, path: Path) -> None:
+    pieces.sample.head(0).to_csv(path, index=False)
+    for piece in pieces:
+        texts = piece.select_dtypes(exclude="number")
+        # `Series.map` would infer a type for each piece, and write one piece's 1 as 1.0.
+        inert = {name: Series(map(_inert, texts[name]), piece.index, object) for name in texts}
+        piece.assign(**inert).to_csv(path, index=False, header=False, mode="a")
 
 
 def _inert(value: Any) -> Any:
@@ -47,24 +54,37 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _parquet(frame: DataFrame, path: Path) -> None:
+def _parquet(pieces: Pieces, path: Path) -> None:
     # A column has one type, but two plugins may give one parameter name different types.
-    mixed = [name for name in frame if infer_dtype(frame[name]) in ("mixed", "mixed-integer")]
-    texts = {name: frame[name].map(str, na_action="ignore") for name in mixed}
-    frame.assign(**texts).to_parquet(path, index=False)
+    sample = pieces.sample
+    mixed = [name for name in sample if infer_dtype(sample[name]) in ("mixed", "mixed-integer")]
+
+    def as_table(frame: DataFrame, schema: pyarrow.Schema | None) -> pyarrow.Table:
+        texts = {name: frame[name].map(str, na_action="ignore").astype(object) for name in mixed}
+        return pyarrow.Table.from_pandas(frame.assign(**texts), schema, preserve_index=False)
+
+    schema = as_table(sample, None).schema
+    with ParquetWriter(path, schema) as writer:
+        for piece in pieces:
+            writer.write_table(as_table(piece, schema))
 
 
-def _json(frame: DataFrame, path: Path) -> None:
+def _json(pieces: Pieces, path: Path) -> None:
     # `DataFrame.to_json` would round to 15 decimal places, which turns a small error into 0.
     def strict(value: Any) -> Any:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
-    rows = ({key: strict(value) for key, value in row.items()} for row in frame.to_dict("records"))
-    path.write_text("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n")
+    with path.open("w") as file:
+        separator = "[\n"
+        for piece in pieces:
+            for row in piece.to_dict("records"):
+                file.write(separator + json.dumps({key: strict(row[key]) for key in row}))
+                separator = ",\n"
+        file.write("\n]\n" if pieces.rows else "[]\n")
 
 
 _SUMMARIES = {".tex": markup.latex, ".md": markup.markdown}
-_WRITERS: dict[str, Callable[[DataFrame, Path], None]] = {
+_WRITERS: dict[str, Callable[[Pieces, Path], None]] = {
     ".csv": _csv,
     ".parquet": _parquet,
     ".json": _json,
