@@ -154,6 +154,13 @@ class Child:
         except psutil.Error:
             return 0
 
+    def private_memory(self) -> int:
+        """Give the memory that it shares with no other process. This is slower to find."""
+        try:
+            return self._process.memory_full_info().uss
+        except psutil.Error:
+            return 0
+
     def seconds_waited(self) -> float:
         """Say how long it has waited for a core since its phase began."""
         try:

@@ -166,6 +166,8 @@ class Supervisor:
             cause = memory.exceeded(budget.memory)
         else:
             used, limit = held, max(share, budget.memory or 0)
+            if used > limit:  # The pages that it shares with the template are not its own.
+                used = child.private_memory() + in_subprocesses
             source = "a worker's share" if limit == share else "stop.memory"
             cause = f"{memory.exceeded(limit)} ({source})"
         if used > limit:

@@ -164,7 +164,7 @@ class Dispatcher:
                     self._members.send_file(member, file)
                 case reports.MetBadInput(error):
                     self._update.error = error
-                case reports.Closed(fault):
+                case reports.Closed(fault) if not member.refusal:
                     self._members.forget(member, fault)
 
     def _on_measurement(self, event: reports.Measured, machine: Machine) -> None:

@@ -83,6 +83,9 @@ class Members:
 
     def forget(self, member: Member, fault: str = "") -> None:
         """Drop a worker, and give its cores to its neighbours. Without a fault, it may rejoin."""
+        if fault and member.is_open:  # Its tasks would go on waiting for a file that cannot come.
+            end = partial(self._call, member, on_worker.end_session, self._sweep)
+            self._in_thread(member, end, lambda _: None)
         self.slots -= member.slots if member.is_open else 0
         member.slots, member.is_open, member.is_compiling = 0, False, False
         if fault:

@@ -14,7 +14,7 @@ import msbench
 from msbench.identity import resources
 from msbench.identity.cache_folder import cache_folder
 from msbench.jit import pruning
-from support import SMALL, alive, command, wait_for, write
+from support import SMALL, Distance, alive, command, wait_for, write
 
 
 def test_the_tightest_cgroup_of_version_2_counts():
@@ -181,3 +181,21 @@ def test_data_that_cannot_be_made_is_tried_once_for_all_solvers(fault, cluster, 
     trials = msbench.run(*chosen, *limits, "solver=cd,fista,working_set", cluster).records
     assert [message in trial.message for trial in trials] == [True] * 3
     assert Path("calls").read_text() == "called\n"
+
+
+def test_what_a_child_shares_with_its_template_is_not_charged_to_it(monkeypatch):
+    monkeypatch.setattr("msbench.identity.resources.memory", lambda: 50_000_000)
+
+    @msbench.problem
+    def plain():
+        return msbench.Instance(None, Distance())
+
+    @msbench.solver
+    def waits(problem):
+        time.sleep(0.3)
+        print(psutil.Process().memory_info().rss)
+        return [0.0]
+
+    [trial] = msbench.run(problem=plain, solver=waits, seed=0).trials.itertuples()
+    assert trial.status == "solved"
+    assert int(trial.output.split()[0]) > 50_000_000

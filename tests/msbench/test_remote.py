@@ -253,3 +253,18 @@ def test_one_trial_can_be_shown_and_debugged_from_another_folder():
     debugged = command("debug", ".", "1", cwd="results", input="p secret\nq\n")
     assert "(Pdb) 42" in debugged.stdout
     assert command("show", "results", "7").returncode == 2
+
+
+@needs_mounts
+@slow
+def test_a_worker_with_no_room_for_a_file_is_refused_with_the_cause(dask, processes):
+    X = np.random.default_rng(0).standard_normal((20_000, 20))
+    Path("private").mkdir()
+    np.savez("private/d.npz", X=X, y=X[:, 0])
+    # It cannot see the file, and its own folder is too small for a copy.
+    small = ("sh", "-c", 'mount -t tmpfs -o size=1m none "$PWD" && cd "$PWD" && exec "$@"', "sh")
+    dask.add_worker(prefix=(*with_mount("private"), *small))
+    chosen = "data=file", "data.path=private/d.npz", "solver=fista", "seed=range(3)"
+    driver = processes.driver(*dask.arguments, *chosen)
+    assert "No space left" in driver.communicate(timeout=90)[1]
+    assert driver.returncode == 2
