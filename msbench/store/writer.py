@@ -12,6 +12,7 @@ from msbench.identity.machine import current_commit
 from msbench.model.configuration import Conditions, Configuration, RankingChoice
 from msbench.model.identities import Machine
 from msbench.model.record import Provenance
+from msbench.model.status import Status
 from msbench.model.study import StudyRecord
 from msbench.model.trial import Calls, Trial
 from msbench.plugins.ranking import Ranking
@@ -22,6 +23,9 @@ from msbench.store.packing import pack, pack_trace
 from msbench.store.parts import PartReader, PartWriter, to_json
 from msbench.store.reuse import key_text
 from msbench.store.sweeps import Progress
+
+#: The statuses of failures, as a list in SQL.
+_FAILURES = ", ".join(f"'{status}'" for status in Status if status.is_failure)
 
 
 class _Placed(NamedTuple):
@@ -111,8 +115,8 @@ class Writer:
         execute_many(
             "UPDATE latest SET superseded = TRUE"
             " WHERE configuration = ? AND seed = ? AND sweep < ? AND EXISTS (SELECT * FROM trials"
-            " WHERE (id = ? AND status = 'solved')"
-            " OR (id = latest.trial AND status IN ('error', 'crashed', 'out_of_memory')))",
+            f" WHERE (id = ? AND status = '{Status.SOLVED}')"
+            f" OR (id = latest.trial AND status IN ({_FAILURES})))",
             (
                 (older, seed, sweep, number)
                 for number, placed, seed in listed
