@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msbench.errors import InputError
 from msbench.store import formats
+from msbench.store.files import replacing
 
 FILE_NAME = "results.sqlite"
 #: How long a reader waits for a writer, and how long a writer waits before it gives way.
@@ -42,9 +43,11 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
     """Connect to a folder's results, after creating or upgrading them. Hold its lock meanwhile."""
     path = folder / FILE_NAME
     with _as_input_errors("write", path):
-        with _connect(path) as connection:
-            if not any(_header(connection)):
+        if not path.exists() or path.stat().st_size == 0:
+            # The file gets its name last, so that a reader never meets it without its tables.
+            with replacing(path.resolve()) as draft, _connect(draft) as connection:
                 _create(connection, formats.CURRENT)
+        with _connect(path) as connection:
             _check_whole(connection, path)
             is_outdated = _format_of(connection, path) < formats.CURRENT
         if is_outdated:
@@ -124,16 +127,9 @@ def _create(connection: sqlite3.Connection, version: int) -> None:
     connection.executescript(f"BEGIN IMMEDIATE; {header} {formats.SCHEMAS[version]} COMMIT;")
 
 
-def _header(connection: sqlite3.Connection) -> tuple[int, int, int]:
-    """Read the application's id, the format's version and the number of tables."""
-    return connection.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master)"
-        " FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-
-
 def _format_of(connection: sqlite3.Connection, path: Path) -> int:
-    application, version, _ = _header(connection)
+    query = "SELECT * FROM pragma_application_id, pragma_user_version"
+    application, version = connection.execute(query).fetchone()
     if application != formats.APPLICATION_ID or version < 1:
         raise InputError(f"{path} is not a results file of msbench.")
     if version > formats.CURRENT:

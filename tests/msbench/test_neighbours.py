@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pytest
 import msbench
 from clusters import assert_whole, gated_sweep, held, release
 from msbench.errors import InputError
+from msbench.store import database
 from support import SMALL, wait_for, write
 
 STORE, BACKLOG = Path("results/results.sqlite"), Path("results/backlog.jsonl")
@@ -29,6 +31,21 @@ def read_lock():
 
 def wait_until_it_waits(driver):
     assert any("waiting for another program to release" in line for line in driver.stderr)
+
+
+def test_a_new_file_has_its_tables_as_soon_as_it_has_its_name():
+    def create_many():
+        for number in range(30):
+            Path(str(number)).mkdir()
+            with database.writing(Path(str(number))):
+                pass
+
+    with ThreadPoolExecutor(1) as thread:
+        creating = thread.submit(create_many)
+        for number in range(30):
+            while not Path(str(number), "results.sqlite").exists() and not creating.done():
+                pass
+            assert msbench.load(str(number)).ids == ()
 
 
 def test_a_reader_only_delays_the_sweep(processes):
