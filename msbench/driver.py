@@ -10,6 +10,7 @@ from time import time
 
 from msbench.analysis import claims, rates
 from msbench.analysis.lookup import Rankings
+from msbench.bulk import collector_paused
 from msbench.config.settings import Local
 from msbench.errors import InputError
 from msbench.identity.resources import cores
@@ -42,14 +43,16 @@ def execute(plan: Plan, show: Callable[[Progress], None], warn: Callable[[str], 
     out = experiment.out.absolute()
     with sole_driver(out), database.writing(out) as connection:
         backlog = Backlog(out)
-        stored, recovered, missing = _sort_out(plan, connection, backlog)
-        progress = Progress(to_run=len(missing), stored=len(stored) + len(recovered))
         writer = Writer(connection, plan.registry, Rankings(plan.registry).get)
-        recorder = Recorder(writer, backlog, progress, warn)
-        recorder.begin(stored, recovered)
+        with collector_paused():
+            stored, recovered, missing = _sort_out(plan, connection, backlog)
+            progress = Progress(to_run=len(missing), stored=len(stored) + len(recovered))
+            recorder = Recorder(writer, backlog, progress, warn)
+            recorder.begin(stored, recovered)
         show(progress)
         if missing:
             _run(plan, missing, recorder, progress, show, warn)
+        del stored, missing  # The records that a study reads then take their memory.
 
         results = Results(out, tuple(sorted(writer.numbers)), writer.sweep, plan.registry)
         _check_ranked_columns(plan, results, recorder)
@@ -69,10 +72,10 @@ def _sort_out(
     in_backlog = {item.trial: item for item in backlog.claim(trials)}
     if plan.experiment.rerun:
         return [], [], trials
-    rows = reuse.find_stored(connection, trials)
-    others = [trial for index, trial in enumerate(trials) if index not in rows]
+    numbers = reuse.find_stored(connection, trials)
+    others = [trial for trial, number in zip(trials, numbers, strict=True) if not number]
     return (
-        [(trials[index], number) for index, number in rows.items()],
+        [(trial, number) for trial, number in zip(trials, numbers, strict=True) if number],
         [in_backlog[trial] for trial in others if trial in in_backlog],
         [trial for trial in others if trial not in in_backlog],
     )

@@ -13,6 +13,7 @@ from msbench.model.identities import Choice, Label, Machine, Protocol, Sweep, Va
 from msbench.model.measurement import Checkpoint
 from msbench.model.record import Provenance, TrialRecord
 from msbench.model.status import Status
+from msbench.store.packing import pack_final
 
 NUMBERS = count(1)
 SWEEP = Sweep("sweep", 1, None, "")
@@ -44,6 +45,7 @@ def record(
     solver, seed, time, size=1, setting=0, status="solved", steps=10, cpu="A", rank="time",
     margin=1e-3, objective=math.nan, **metrics,
 ):  # fmt: skip
+    columns, packed = pack_final(Checkpoint(steps, time, time, objective, math.nan, 1.0, metrics))
     return TrialRecord(
         number=next(NUMBERS),
         sweep=SWEEP,
@@ -52,7 +54,8 @@ def record(
         instance=f"size {size}-{seed}",
         status=Status(status),
         message="",
-        final=Checkpoint(steps, time, time, objective, math.nan, 1.0, metrics),
+        columns=columns,
+        packed=packed,
         bound=None,
         peak_memory=None,
         counts_steps=True,

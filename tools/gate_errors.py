@@ -1,12 +1,12 @@
 """Measure the false alarms and the misses of `msbench compare`. Run it on a quiet machine."""
 
 import tempfile
-from dataclasses import replace
 from itertools import pairwise
 
 import msbench
 from msbench.analysis.lookup import Rankings
 from msbench.analysis.regressions import compare
+from msbench.store.packing import pack_final
 
 SWEEP = ("problem=lasso", "data.n=500", "data.p=1000", "problem.lam_ratio=0.1,0.02")
 SOLVERS = ("solver=working_set,cd,fista", "seed=range(10)", "cluster.workers=1")
@@ -22,7 +22,7 @@ def label_of(trial):
 
 def slowed(trials, label):
     return [
-        replace(trial, final=trial.final._replace(time=1.2 * trial.final.time))
+        trial._replace(packed=pack_final(trial.final._replace(time=1.2 * trial.final.time))[1])
         if label_of(trial) == label
         else trial
         for trial in trials

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from msbench.model.study import ClaimRecord, PlotRecord, Points, StudyRecord, Verdict
 
-_RESAMPLES = 2000
+_RESAMPLES, _MOST_RESAMPLED_SEEDS = 2000, 2000
 #: The relative error that an end of an accepted range may have: 0.85 + 0.15 is not quite 1.
 _ROUNDING = 1e-12
 
@@ -66,10 +66,11 @@ class Estimate(_ValueAndInterval):
         """Estimate a geometric mean from its logarithm for each seed.
 
         With few seeds the bootstrap alone is too narrow, so the interval is widened to Student's
-        where that is wider.
+        where that is wider. With very many the two agree, and Student's alone is used.
         """
         logs = np.asarray(logs, dtype=float)
-        value, low, high = cls.of(logs)
+        is_few = len(logs) <= _MOST_RESAMPLED_SEEDS
+        value, low, high = cls.of(logs) if is_few else [float(logs.mean())] * 3
         if (n := len(logs)) > 1:
             half = scipy.special.stdtrit(n - 1, 0.975) * logs.std(ddof=1) / math.sqrt(n)
             low, high = min(low, value - half), max(high, value + half)

@@ -90,7 +90,7 @@ class Cost(Ranking):
         return super().exclusion(trial)
 
     def succeeded(self, trial: TrialRecord) -> bool:
-        has_no_target = trial.status is Status.FINISHED and math.isnan(trial.final.error)
+        has_no_target = trial.status is Status.FINISHED and math.isnan(trial.value("error"))
         ended_well = trial.status is Status.SOLVED or has_no_target
         return ended_well and not math.isnan(self.score(trial))
 

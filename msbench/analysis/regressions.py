@@ -183,7 +183,7 @@ def _missing(only_before: list[Series], after: list[Series]) -> Iterator[Change]
 def _changed_endings(match: _Match) -> Iterator[Change]:
     def is_lost(first: TrialRecord, second: TrialRecord) -> bool:
         # A trial that only just made its time limit may miss it by chance.
-        was_close = first.final.time > second.configuration.budget.time / 1.5
+        was_close = first.value("time") > second.configuration.budget.time / 1.5
         is_chance = second.status is Status.TIMEOUT and was_close
         return match.ranking.lost(first, second) and not is_chance
 

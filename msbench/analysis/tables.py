@@ -4,17 +4,19 @@ Trials are alike if they have the same workload, protocol and machine, and the s
 """
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from statistics import median
 from typing import NamedTuple
 
 from msbench.analysis.lookup import Rankings
 from msbench.analysis.names import Names, disambiguated, text
+from msbench.model.configuration import Configuration
 from msbench.model.identities import Variant
-from msbench.model.record import TrialRecord
+from msbench.model.record import Provenance, TrialRecord
 from msbench.model.status import Status
 from msbench.plugins.ranking import Ranking, TraceReader
 
@@ -49,9 +51,9 @@ class Row:
 
     @property
     def successes(self) -> int:
-        return sum(score < math.inf for score in self.scores)
+        return bisect_left(self.scores, math.inf)
 
-    @property
+    @cached_property
     def median(self) -> float:
         return median(self.scores) if self.scores else math.inf
 
@@ -87,10 +89,15 @@ def tabulate(
 ) -> list[Table]:
     """Make the tables of some trials, in the order of their titles."""
     alike: dict[Hashable, list[TrialRecord]] = defaultdict(list)
+
+    @cache
+    def group_of(configuration: Configuration, provenance: Provenance) -> list[TrialRecord]:
+        ranking = rankings.get(configuration.conditions.ranking)
+        workload, protocol = configuration.workload, configuration.protocol
+        return alike[workload.id, protocol.id, provenance.machine.id, ranking]
+
     for trial in trials:
-        workload, conditions = trial.configuration.workload, trial.configuration.conditions
-        ranking = rankings.get(conditions.ranking)
-        alike[workload.id, conditions.protocol.id, trial.machine.id, ranking].append(trial)
+        group_of(trial.configuration, trial.provenance).append(trial)
 
     groups: list[tuple[list[TrialRecord], Ranking, tuple[str, ...]]] = []
     titles = {}
@@ -122,7 +129,7 @@ def split_by_budget(
         return {(): trials}
     has_ended_a_trial = {
         "stop.time": any(trial.status is Status.TIMEOUT for trial in trials),
-        "stop.steps": any(t.final.steps == t.configuration.budget.steps for t in trials),
+        "stop.steps": any(t.value("steps") == t.configuration.budget.steps for t in trials),
     }
     conditions = {trial.configuration.conditions for trial in trials}
     keys = [
@@ -139,12 +146,14 @@ def split_by_budget(
 
 def one_for_each_seed(trials: Iterable[TrialRecord]) -> list[TrialRecord]:
     """Where a trial was run under several budgets, keep the run under the most generous."""
-    kept: dict[Hashable, TrialRecord] = {}
+    kept: dict[Hashable, dict[int, TrialRecord]] = defaultdict(dict)
+    by_seed_of = cache(lambda configuration: kept[configuration.key])
     for trial in trials:
-        other = kept.setdefault((trial.configuration.key, trial.seed), trial)
+        by_seed = by_seed_of(trial.configuration)
+        other = by_seed.setdefault(trial.seed, trial)
         if other is not trial and _generosity(trial) > _generosity(other):
-            kept[trial.configuration.key, trial.seed] = trial
-    return list(kept.values())
+            by_seed[trial.seed] = trial
+    return [trial for by_seed in kept.values() for trial in by_seed.values()]
 
 
 def _generosity(trial: TrialRecord) -> tuple[float, ...]:
@@ -183,7 +192,7 @@ def _row(name: str, all_scored: list[Scored], ranking: Ranking) -> Row:
         else:
             scored[item.trial.seed] = item
     shortfalls = [trial.value(ranking.shortfall) for trial, _ in scored.values()] or [math.inf]
-    shortfall = median(math.inf if math.isnan(value) else value for value in shortfalls)
+    shortfall = median([math.inf if math.isnan(value) else value for value in shortfalls])
     return Row(name, [item.trial for item in all_scored], scored, excluded, shortfall)
 
 

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from msbench import driver
 from msbench.analysis import numbers
 from msbench.analysis.overview import Overview
+from msbench.bulk import collector_paused
 from msbench.cli import terminal
 from msbench.cli.claims import print_claims, print_rates
 from msbench.cli.progress import Display
@@ -44,7 +45,8 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
         with suppress(OSError):  # After a hang-up, the terminal is gone.
             terminal.say(message, stderr=True)
         return 130
-    return _conclude(plan, results)
+    with collector_paused():
+        return _conclude(plan, results)
 
 
 def _conclude(plan: Plan, results: Results) -> int:
@@ -62,7 +64,7 @@ def _conclude(plan: Plan, results: Results) -> int:
     Report(overview if in_folder.ids == results.ids else Overview(in_folder)).write_html()
     terminal.say(f"\nResults are in {out}, and their report is {out / 'report.html'}")
 
-    has_failures = any(trial.status.is_failure for trial in results.records)
+    has_failures = any(status.is_failure for status in {t.status for t in results.records})
     if has_failures:
         terminal.say(f"`msbench show {out} NUMBER` has a trial's traceback and output.")
     has_false_claims = any(claim.verdict == "FAILS" for claim in claims.get(study or "", []))

@@ -1,14 +1,18 @@
 """A trial as it is stored, which is what analysis, the report and asv read."""
 
 import math
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msbench.model.columns import SCORE_COLUMNS
 from msbench.model.configuration import Configuration
 from msbench.model.identities import Machine, Sweep
 from msbench.model.measurement import BoundSource, Checkpoint
 from msbench.model.status import Status
+
+_NUMBER = struct.Struct("<d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +30,7 @@ class Provenance:
     references: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class TrialRecord:
+class TrialRecord(NamedTuple):
     """One row of results. Its trace, traceback and output are read apart, since they are large."""
 
     #: The row's number in its results folder.
@@ -40,7 +43,10 @@ class TrialRecord:
     instance: str
     status: Status
     message: str
-    final: Checkpoint
+    #: The last checkpoint, which `final` unpacks: the names of its scores and then of its metrics,
+    #: and a little-endian float64 for each. As Python's floats they would triple a record's size.
+    columns: tuple[str, ...]
+    packed: bytes
     bound: BoundSource | None
     peak_memory: int | None
     counts_steps: bool
@@ -49,6 +55,14 @@ class TrialRecord:
     finished_at: str
     #: Whether a later sweep has put another trial in its place.
     superseded: bool
+
+    @property
+    def final(self) -> Checkpoint:
+        """The last score, with the times to the end of the run."""
+        numbers = struct.unpack(f"<{len(self.columns)}d", self.packed)
+        steps, time, cpu_time, objective, lower_bound, error, *rest = numbers
+        metrics = dict(zip(self.columns[len(SCORE_COLUMNS) :], rest, strict=True))
+        return Checkpoint(int(steps), time, cpu_time, objective, lower_bound, error, metrics)
 
     @property
     def solver(self) -> str:
@@ -74,9 +88,11 @@ class TrialRecord:
 
     def value(self, column: str) -> float:
         """The number in a column, such as `time` or a metric, or NaN if there is none."""
-        if column == "peak_memory":
-            return math.nan if self.peak_memory is None else self.peak_memory
-        return self.final.value(column)
+        if column in self.columns:
+            return _NUMBER.unpack_from(self.packed, _NUMBER.size * self.columns.index(column))[0]
+        if column == "peak_memory" and self.peak_memory is not None:
+            return self.peak_memory
+        return math.nan
 
 
 class Texts(NamedTuple):

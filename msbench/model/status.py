@@ -18,9 +18,13 @@ class Status(StrEnum):
     @property
     def is_failure(self) -> bool:
         """Whether it makes the command exit with status 1, and is run again on resuming."""
-        return self in (Status.ERROR, Status.CRASHED, Status.OUT_OF_MEMORY)
+        return self in _FAILURES
 
     @property
     def is_complete(self) -> bool:
         """Whether the run came to its end in time, with a finite answer."""
-        return self in (Status.SOLVED, Status.FINISHED)
+        return self in _COMPLETE
+
+
+_FAILURES = frozenset({Status.ERROR, Status.CRASHED, Status.OUT_OF_MEMORY})
+_COMPLETE = frozenset({Status.SOLVED, Status.FINISHED})

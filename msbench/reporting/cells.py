@@ -58,12 +58,11 @@ def _remarks(table: Table, row: Row) -> str:
     """Tally the trials that missed, were left out or were disturbed, and say how far off."""
     ranking = table.ranking
     shows_finished = ranking.shortfall == "error"
-    tally = Counter(
-        str(trial.status)
-        for trial, score in row.scored.values()
-        if not trial.status.is_complete
-        or (shows_finished and score == math.inf and trial.status is Status.FINISHED)
-    )
+    endings = Counter((trial.status, score == math.inf) for trial, score in row.scored.values())
+    tally: Counter[str] = Counter()
+    for (status, has_missed), number in endings.items():
+        if not status.is_complete or (shows_finished and has_missed and status is Status.FINISHED):
+            tally[str(status)] += number
     tally += row.excluded
     tally["disturbed"] = sum(trial.disturbed for trial in row.trials)
     remarks = [f"{number} {what}" for what, number in tally.items() if number]

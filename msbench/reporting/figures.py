@@ -91,21 +91,17 @@ class Figures:
         for summary in self._summaries:
             if len(summary.entries) < 2 or not summary.ranking.is_timed:
                 continue
-            scores = {
-                entry.name: {
-                    (k, seed): item.score
-                    for k, table in entry.chosen.items()
-                    for seed, item in table.items()
-                }
-                for entry in summary.entries
-            }
-            best: dict[tuple[int, int], float] = defaultdict(lambda: math.inf)
-            for own in scores.values():
-                best |= {key: min(score, best[key]) for key, score in own.items()}
-            ratios = {
-                name: [v / best[key] if 0 < best[key] < math.inf else v for key, v in own.items()]
-                for name, own in scores.items()
-            }
+            ratios: dict[str, list[float]] = {entry.name: [] for entry in summary.entries}
+            for k in range(len(summary.tables)):
+                chosen = {entry.name: entry.chosen.get(k, {}) for entry in summary.entries}
+                best: dict[int, float] = defaultdict(lambda: math.inf)
+                for own in chosen.values():
+                    best |= {seed: min(item.score, best[seed]) for seed, item in own.items()}
+                for name, own in chosen.items():
+                    ratios[name] += [
+                        item.score / best[seed] if 0 < best[seed] < math.inf else item.score
+                        for seed, item in own.items()
+                    ]
             x = Axis("time over the best on the instance", log=True)
             y = Axis("share of instances", limits=_SHARE)
             yield self._distribution("profile", summary.title, ratios, (x, y))
@@ -190,7 +186,7 @@ def of_study(study: str, plot: PlotRecord) -> Figure:
 
 def _slowness(table: Table) -> float:
     """Give the time that a table's fastest row took in all."""
-    totals = (sum(trial.final.time for trial in row.trials) for row in table.rows)
+    totals = (sum(trial.value("time") for trial in row.trials) for row in table.rows)
     return min((total for total in totals if total > 0), default=math.inf)
 
 

@@ -14,8 +14,10 @@ def pack(numbers: Collection[float]) -> bytes:
     return struct.pack(f"<{len(numbers)}d", *numbers)
 
 
-def unpack(packed: bytes) -> tuple[float, ...]:
-    return struct.unpack(f"<{len(packed) // 8}d", packed)
+def pack_final(final: Checkpoint) -> tuple[tuple[str, ...], bytes]:
+    """Give a trial's last checkpoint as a `TrialRecord` holds it."""
+    names, packed = pack_trace((final,))
+    return (*SCORE_COLUMNS, *names), packed
 
 
 def pack_trace(trace: Trace) -> tuple[tuple[str, ...], bytes]:

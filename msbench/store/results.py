@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msbench.bulk import collector_paused
 from msbench.model.measurement import Trace
 from msbench.model.record import Texts, TrialRecord
 from msbench.model.status import Status
@@ -35,21 +36,22 @@ class Results:
         cls,
         out: Path,
         history: bool = False,
-        statuses: Sequence[Status] = tuple(Status),
+        statuses: Sequence[Status] = (),
         plugins: Sequence[Any] = (),
     ) -> "Results":
         """Take the newest trial of each configuration or, with `history`, every stored trial.
 
-        `plugins` has the files or classes of any rankings that are not installed.
+        With `statuses`, only the trials that ended so are taken. `plugins` has the files or classes
+        of any rankings that are not installed.
         """
-        query = (
-            "SELECT id FROM trials JOIN latest ON trial = id WHERE (? OR NOT superseded)"
-            f" AND status IN ({','.join('?' * len(statuses))}) ORDER BY id"
-        )
+        query = "SELECT trial FROM latest WHERE (? OR NOT superseded)"
+        if statuses:
+            marks = ",".join("?" * len(statuses))
+            query += f" AND (SELECT status FROM trials WHERE id = trial) IN ({marks})"
         with database.reading(out) as connection:
-            rows = connection.execute(query, (history, *map(str, statuses))).fetchall()
-        registry = Registry.load(plugins) if plugins else None
-        return cls(out, tuple(number for (number,) in rows), registry=registry)
+            rows = connection.execute(f"{query} ORDER BY trial", (history, *map(str, statuses)))
+            numbers = tuple(number for (number,) in rows)
+        return cls(out, numbers, registry=Registry.load(plugins) if plugins else None)
 
     def __repr__(self) -> str:
         return f"<Results: {len(self.ids)} trials in {self.out}; see .trials and .traces>"
@@ -77,7 +79,7 @@ class Results:
 
     @cached_property
     def records(self) -> list[TrialRecord]:
-        with database.reading(self.out) as connection:
+        with database.reading(self.out) as connection, collector_paused():
             return list(Reader(connection).records(self.ids, self.sweep))
 
     @cached_property

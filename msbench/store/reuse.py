@@ -1,42 +1,51 @@
 """Decide which planned trials have a stored row that can stand for them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from msbench.model.configuration import Budget, Conditions
+from msbench.model.call import Call
+from msbench.model.configuration import Budget, Conditions, Configuration
 from msbench.model.record import Provenance
 from msbench.model.status import Status
 from msbench.model.trial import Trial
 from msbench.store.parts import PartReader
 
+_Key = tuple[str, str, str]
 
-class Stored(NamedTuple):
-    """What reuse needs to know about a stored trial."""
+
+@dataclass(frozen=True, eq=False)
+class _Ending:
+    """How a stored trial ended, and what it ran under. Many rows share one of these."""
+
+    status: Status
+    disturbed: bool
+    budget: Budget
+    references: tuple[str, ...]
+
+    def holds_with(self, references: tuple[Call, ...]) -> bool:
+        """Whether the trial would end so again, under its own budget and these references."""
+        if self.status.is_failure or (self.disturbed and self.status is Status.TIMEOUT):
+            return False
+        return self.references == tuple(call.id for call in references[: len(self.references)])
+
+
+class _Stored(NamedTuple):
+    """A stored trial, with what it used or needed of its budget."""
 
     number: int
-    status: Status
-    #: The budget that it ran under, and what it used or needed of it.
-    budget: Budget
+    ending: _Ending
     steps: int
     peak_memory: int | None
     time_needed: float
     warm_up_needed: float
-    disturbed: bool
-    references: tuple[str, ...]
-
-    def can_stand_for(self, trial: Trial) -> bool:
-        """Whether running this trial, which has the same key and seed, would end the same way."""
-        if self.status.is_failure or (self.disturbed and self.status is Status.TIMEOUT):
-            return False
-        tried = trial.calls.problem.references[: len(self.references)]
-        return self.references == tuple(call.id for call in tried) and self.fits(trial.budget)
 
     def fits(self, budget: Budget) -> bool:
         """Whether each limit that differs from its own would have left the trial as it was."""
-        own = self.budget
-        if budget == own or self.status is Status.UNSUPPORTED:
+        own = self.ending.budget
+        if self.ending.status is Status.UNSUPPORTED:
             return True
         fits_time = budget.time == own.time or self.time_needed <= budget.time
         fits_warm_up = self.warm_up_needed <= budget.time + budget.warmup
@@ -50,67 +59,86 @@ class Stored(NamedTuple):
         return fits_time and fits_warm_up and fits_steps and fits_memory
 
 
-def key_text(key: tuple[str, str, str]) -> str:
+def key_text(key: _Key) -> str:
     """Spell a configuration's key as the file does."""
     return " ".join(key)
 
 
-def find_stored(connection: Connection, trials: list[Trial]) -> dict[int, int]:
-    """Map the index of each trial that need not run to the number of the row that stands for it."""
-    numbers: dict[int, int] = {}
-    by_key: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+def find_stored(connection: Connection, trials: list[Trial]) -> list[int | None]:
+    """Give, for each trial, the number of the row that stands for it, or None if it must run."""
+    indices: dict[Configuration, list[int]] = defaultdict(list)
     for index, trial in enumerate(trials):
-        by_key[trial.configuration.key].append(index)
-    parts = PartReader(connection)
-    for key, indices in by_key.items():
-        if not (candidates := _stored_by_seed(connection, parts, key)):
+        indices[trial.configuration].append(index)
+    by_key: dict[_Key, list[Configuration]] = defaultdict(list)
+    for configuration in indices:
+        by_key[configuration.key].append(configuration)
+
+    numbers: list[int | None] = [None] * len(trials)
+    rows = _Rows(connection)
+    for key, configurations in by_key.items():
+        if not (by_seed := rows.by_seed(key)):
             continue
         # Where a sweep asks for one trial under several budgets, each gets a row of its own, and
         # has the first claim on the rows that ran under it.
-        has_several_budgets = len({trials[index].budget for index in indices}) > 1
+        has_several_budgets = len({configuration.budget for configuration in configurations}) > 1
         for needs_own_budget in (True, False) if has_several_budgets else (False,):
-            for index in indices:
-                trial = trials[index]
-                if index not in numbers and (
-                    number := _claim(candidates[trial.seed], trial, needs_own_budget)
-                ):
-                    numbers[index] = number
+            for own in (indices[configuration] for configuration in configurations):
+                claimant = _Claimant(trials[own[0]], needs_own_budget)
+                for index in own:
+                    numbers[index] = numbers[index] or claimant.claim(by_seed[trials[index].seed])
     return numbers
 
 
-def _claim(newest_first: list[Stored], trial: Trial, needs_own_budget: bool) -> int | None:
-    """Take the newest row that can stand for a trial out of the list."""
-    for row in newest_first:
-        has_own_budget = row.budget == trial.budget
-        if (has_own_budget or not needs_own_budget) and row.can_stand_for(trial):
-            newest_first.remove(row)
-            return row.number
-        if has_own_budget and row.status.is_failure:  # An older success must not hide it.
-            return None
-    return None
+class _Claimant:
+    """Claims rows for the seeds of one configuration, and judges each ending only once."""
+
+    def __init__(self, example: Trial, needs_own_budget: bool) -> None:
+        self._budget, self._references = example.budget, example.calls.problem.references
+        self._needs_own_budget = needs_own_budget
+        self._judged: dict[_Ending, tuple[bool, bool]] = {}
+
+    def claim(self, newest_first: list[_Stored]) -> int | None:
+        """Take the newest row that can stand for a seed's trial out of that seed's list."""
+        for row in newest_first:
+            holds, has_own_budget = self._judged.get(row.ending) or self._judge(row.ending)
+            if holds and (
+                has_own_budget or (not self._needs_own_budget and row.fits(self._budget))
+            ):
+                newest_first.remove(row)
+                return row.number
+            if has_own_budget and row.ending.status.is_failure:
+                return None  # An older success must not hide it.
+        return None
+
+    def _judge(self, ending: _Ending) -> tuple[bool, bool]:
+        self._judged[ending] = ending.holds_with(self._references), ending.budget == self._budget
+        return self._judged[ending]
 
 
-def _stored_by_seed(
-    connection: Connection, parts: PartReader, key: tuple[str, str, str]
-) -> dict[int, list[Stored]]:
-    found: dict[int, list[Stored]] = defaultdict(list)
-    for seed, row in _stored(connection, parts, key):
-        found[seed].append(row)
-    return found
+class _Rows:
+    """Reads what reuse needs to know about stored trials."""
 
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._parts = connection, PartReader(connection)
+        self._ending = cache(self._read_ending)
 
-def _stored(
-    connection: Connection, parts: PartReader, key: tuple[str, str, str]
-) -> Iterator[tuple[int, Stored]]:
-    rows = connection.execute(
-        "SELECT seed, trials.id, status, conditions, provenance,"
-        " steps, peak_memory, time_needed, warm_up_needed, disturbed"
-        " FROM configurations JOIN trials ON configuration = configurations.id"
-        " WHERE key = ? ORDER BY trials.id DESC",
-        (key_text(key),),
-    )
-    for seed, number, status, conditions, provenance, steps, peak, time, warm_up, disturbed in rows:
-        budget = parts.get(Conditions, conditions).budget
-        references = parts.get(Provenance, provenance).references
-        spent = steps, peak, time, warm_up
-        yield seed, Stored(number, Status(status), budget, *spent, bool(disturbed), references)
+    def by_seed(self, key: _Key) -> dict[int, list[_Stored]]:
+        """List the rows of each seed that have this key, the newest first."""
+        rows = self._connection.execute(
+            "SELECT seed, trials.id, status, disturbed, conditions, provenance,"
+            " steps, peak_memory, time_needed, warm_up_needed"
+            " FROM configurations JOIN trials ON configuration = configurations.id"
+            " WHERE key = ?",
+            (key_text(key),),
+        )
+        found: dict[int, list[_Stored]] = defaultdict(list)
+        for row in rows:
+            found[row[0]].append(_Stored(row[1], self._ending(*row[2:6]), *row[6:]))
+        for own in found.values():
+            own.sort(reverse=True)
+        return found
+
+    def _read_ending(self, status: str, disturbed: int, conditions: int, origin: int) -> _Ending:
+        budget = self._parts.get(Conditions, conditions).budget
+        references = self._parts.get(Provenance, origin).references
+        return _Ending(Status(status), bool(disturbed), budget, references)

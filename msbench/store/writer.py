@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -50,6 +52,7 @@ class Writer:
         self._connection, self._registry, self._ranking_of = connection, registry, ranking_of
         self._parts, self._stored_parts = PartWriter(connection), PartReader(connection)
         self._placed: dict[Configuration, _Placed] = {}
+        self._has_older_rows = cache(self._find_older_rows)
         self._provenance: dict[tuple[object, ...], int] = {}
         self._commit, self._version = current_commit(), version("msbench-optim")
         #: The number of this sweep once it has begun, and those of its trials.
@@ -63,7 +66,7 @@ class Writer:
         with transaction(self._connection) as connection:
             added = connection.execute("INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?)", row)
             self.sweep = added.lastrowid or 0
-            self._list_in_sweep(reused)
+            self._list_in_sweep(reused, are_new=False)
 
     def add(self, finished: Iterable[Finished], progress: Progress) -> None:
         """Store trials that have just finished, and how far the sweep has got."""
@@ -71,7 +74,8 @@ class Writer:
         with transaction(self._connection) as connection:
             update = "UPDATE sweeps SET progress = ? WHERE number = ?"
             connection.execute(update, (progress.dumps(), self.sweep))
-            self._list_in_sweep([(item.trial, self._insert(item, now)) for item in finished])
+            rows = [(item.trial, self._insert(item, now)) for item in finished]
+            self._list_in_sweep(rows, are_new=True)
 
     def add_study(self, study: StudyRecord) -> None:
         """Store what a study found on this sweep's trials."""
@@ -94,36 +98,61 @@ class Writer:
                 update = f"UPDATE {table} SET configuration = ? WHERE trial = ? AND sweep = ?"
                 connection.executemany(update, changes)
 
-    def _list_in_sweep(self, rows: list[tuple[Trial, int]]) -> None:
+    def _list_in_sweep(self, rows: list[tuple[Trial, int]], are_new: bool) -> None:
         """Make these rows the sweep's, in place of the older ones that were asked for alike."""
-        listed = [(number, self._place(trial.configuration), trial.seed) for trial, number in rows]
+        by_configuration: dict[Configuration, dict[int, int]] = defaultdict(dict)
+        for trial, number in rows:
+            by_configuration[trial.configuration][number] = trial.seed
+        places = {c: self._place(c).number for c in by_configuration}
         execute_many, sweep = self._connection.executemany, self.sweep
-        execute_many(
-            "INSERT INTO sweep_trials VALUES (?, ?, ?)",
-            ((sweep, number, placed.number) for number, placed, _ in listed),
+        # One statement for many rows, in the order of the table's key, is several times faster.
+        self._connection.execute(
+            "INSERT INTO sweep_trials SELECT ?, CAST(key AS INTEGER) AS trial, value"
+            " FROM json_each(?) ORDER BY trial",
+            (sweep, json.dumps({number: places[trial.configuration] for trial, number in rows})),
         )
-        execute_many(
-            "INSERT INTO latest VALUES (?1, ?2, ?3, ?4, FALSE) ON CONFLICT (trial)"
-            " DO UPDATE SET sweep = ?2, configuration = ?3, superseded = FALSE",
-            ((number, sweep, placed.number, seed) for number, placed, seed in listed),
-        )
-        execute_many(
-            "UPDATE latest SET superseded = TRUE"
-            " WHERE configuration = ? AND seed = ? AND sweep < ? AND NOT superseded",
-            ((older, seed, sweep) for _, placed, seed in listed for older in placed.replaces),
-        )
-        execute_many(
-            "UPDATE latest SET superseded = TRUE"
-            " WHERE configuration = ? AND seed = ? AND sweep < ? AND EXISTS (SELECT * FROM trials"
-            f" WHERE (id = ? AND status = '{Status.SOLVED}')"
-            f" OR (id = latest.trial AND status IN ({_FAILURES})))",
-            (
-                (older, seed, sweep, number)
-                for number, placed, seed in listed
-                for older in placed.more_generous
-            ),
-        )
+        if are_new:
+            execute_many(
+                "INSERT INTO latest VALUES (?, ?, ?, ?, FALSE)",
+                ((number, sweep, places[t.configuration], t.seed) for t, number in rows),
+            )
+        else:
+            self._take_over_listed_rows()
+        for configuration, seeds in by_configuration.items():
+            self._supersede(self._place(configuration), seeds)
         self.numbers += [number for _, number in rows]
+
+    def _take_over_listed_rows(self) -> None:
+        """Make this sweep the latest of the stored trials that it has listed."""
+        listed = "SELECT trial FROM sweep_trials WHERE sweep = ?1"
+        asked = "SELECT configuration FROM sweep_trials WHERE sweep = ?1 AND trial = latest.trial"
+        for change in (
+            f"sweep = ?1, superseded = FALSE WHERE trial IN ({listed})",
+            # This column is in an index, so it is only written where it changes.
+            f"configuration = ({asked}) WHERE sweep = ?1 AND configuration != ({asked})",
+        ):
+            self._connection.execute(f"UPDATE latest SET {change}", (self.sweep,))
+
+    def _supersede(self, placed: _Placed, seeds: dict[int, int]) -> None:
+        """Let some rows of a configuration replace older ones. `seeds` has the seed of each."""
+        update = (
+            "UPDATE latest SET superseded = TRUE WHERE configuration = ? AND seed = ? AND sweep < ?"
+        )
+        for older in filter(self._has_older_rows, placed.replaces):
+            changes = ((older, seed, self.sweep) for seed in seeds.values())
+            self._connection.executemany(update, changes)
+        for older in filter(self._has_older_rows, placed.more_generous):
+            self._connection.executemany(
+                f"{update} AND EXISTS (SELECT * FROM trials"
+                f" WHERE (id = ? AND status = '{Status.SOLVED}')"
+                f" OR (id = latest.trial AND status IN ({_FAILURES})))",
+                ((older, seed, self.sweep, number) for number, seed in seeds.items()),
+            )
+
+    def _find_older_rows(self, configuration: int) -> bool:
+        """Whether a configuration has current rows of earlier sweeps. It can gain none."""
+        query = "SELECT 1 FROM latest WHERE configuration = ? AND sweep < ? AND NOT superseded"
+        return bool(self._connection.execute(query, (configuration, self.sweep)).fetchone())
 
     def _place(self, configuration: Configuration) -> _Placed:
         if configuration not in self._placed:
