@@ -51,10 +51,15 @@ class JobScripts:
     def log(self, worker_name: str) -> Path:
         return self.folder / f"{worker_name}.log"
 
+    def false_start_mark(self, worker_name: str) -> Path:
+        """Name the file that a job leaves if its script ends without starting the worker."""
+        return self.folder / f"{worker_name}.ended"
+
     def _common_options(self, worker_name: str) -> Options:
         settings = self.settings
         python = shlex.quote(settings.python or sys.executable)
         certificate, key = (shlex.quote(str(self.folder / name)) for name in (CERTIFICATE, KEY))
+        mark = shlex.quote(str(self.false_start_mark(worker_name)))
         return {
             "cores": settings.cores,
             "processes": 1,
@@ -67,6 +72,7 @@ class JobScripts:
             "python": f"exec {python}",
             "job_script_prologue": [
                 f"exec >{shlex.quote(str(self.log(worker_name)))} 2>&1",
+                f"trap {shlex.quote(f'touch {mark}')} EXIT",
                 *(
                     f"export {name}={shlex.quote(text)}"
                     for name, text in worker_environment().items()

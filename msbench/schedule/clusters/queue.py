@@ -123,7 +123,7 @@ class _Jobs:
                 self._client.sync(_close_all, handles, callback_timeout=30)
 
     def _ended_unjoined(self, wanted: int) -> list[str]:
-        """Find the jobs that left the queue before their worker joined. Only SLURM is asked."""
+        """Find the jobs that ended before their worker joined."""
         awaited = {job.handle.job_id: name for name, job in self.active.items() if not job.joined}
         if not awaited or monotonic() < self._next_look:
             return []
@@ -131,10 +131,11 @@ class _Jobs:
         # `--all` shows hidden partitions. `--jobs` would fail on an id that SLURM has forgotten.
         options = "--all", "--noheader", f"--user={os.getuid()}", "--format=%i %T (%r)"
         if (listing := self._slurm("squeue", *options)) is None:
-            return []
-        rows = (line.replace(" (None)", "").partition(" ") for line in listing.splitlines())
-        self._states = {job_id: state for job_id, _, state in rows if job_id in awaited}
-        dead = [name for job_id, name in awaited.items() if job_id not in self._states]
+            dead = [n for n in awaited.values() if self._scripts.false_start_mark(n).exists()]
+        else:
+            rows = (line.replace(" (None)", "").partition(" ") for line in listing.splitlines())
+            self._states = {job_id: state for job_id, _, state in rows if job_id in awaited}
+            dead = [name for job_id, name in awaited.items() if job_id not in self._states]
         self._false_starts += len(dead)
         if dead and self._false_starts >= _FALSE_STARTS * wanted:
             log = self._scripts.log(dead[-1])
