@@ -22,6 +22,7 @@ import numpy as np
 import psutil
 from distributed import Security
 
+import msbench
 from msbench.schedule.clusters.scheduler import worker_environment
 
 PLUGIN = """
@@ -31,6 +32,7 @@ from msbench import solver
 @solver
 def waits(problem, seconds: float = 1.0):
     time.sleep(seconds)
+    print(time.time())
     return problem.start()
 """
 EMULATION = """
@@ -47,7 +49,8 @@ class Emulated(session.Supervisor):
     def poll(self):
         time.sleep(max(0, min(self._poll_seconds, self.ends - time.monotonic())))
         if time.monotonic() >= self.ends:
-            return Measurement(Status.FINISHED, trace=(Checkpoint(1, self.seconds, 0, 1, 0, 1),))
+            trace = (Checkpoint(1, self.seconds, 0, 1, 0, 1),)
+            return Measurement(Status.FINISHED, trace=trace, output=str(time.time()))
 
 session.Supervisor = Emulated
 """
@@ -111,11 +114,11 @@ def main(folder, options):
         cluster = [f"cluster.workers={options.slots}"]
         if options.workers:
             cluster = start_cluster(stack, folder, options)
-        driver, began = start(stack, folder, "msbench", "run", *sweep, *cluster), time.monotonic()
+        driver, began = start(stack, folder, "msbench", "run", *sweep, *cluster), time.time()
         while driver.poll() is None:
             peak = max(peak, driver.memory_info().rss)
-            times.append(time.monotonic() - began)
             counts.append(count_stored(folder))
+            times.append(time.time() - began)
             time.sleep(0.25)
     assert (driver.returncode, count_stored(folder)) == (0, trials)
     stored = np.array(counts)
@@ -124,6 +127,10 @@ def main(folder, options):
     print(f"{trials:,} trials of {options.seconds} s on {options.slots} slots: {times[-1]:.0f} s")
     print(f"busy from 40% to 90% of the trials: {pace * options.seconds / options.slots:.1%}")
     print(f"busy over the whole command: {options.duration / times[-1]:.1%}")
+    # Rows are numbered in the order of storing, and each solver printed when it ended.
+    ended = [float(text.split()[-1]) for text in msbench.load(folder / "results").trials.output]
+    first_seen = np.array([*times, times[-1]])[np.searchsorted(stored, np.arange(1, trials + 1))]
+    print(f"from a trial's end to the disk: at most {max(began + first_seen - ended):.1f} s")
     print(f"the driver's peak memory: {peak / 1e6:.0f} MB")
 
 

@@ -31,7 +31,10 @@ class Metered(Protocol):
 
 @runtime_checkable
 class HasDecoy(Protocol):
-    """A view that can make another like it, with another answer, for a solver's warm-up."""
+    """A view that can make another like it, with another answer, for a solver's warm-up.
+
+    It is asked of a private copy, whose arrays it may overwrite.
+    """
 
     def decoy(self) -> Any: ...
 

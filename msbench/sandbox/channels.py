@@ -37,12 +37,19 @@ class TrialSender:
         message = place, shared if is_new else None, trial.seed, known
         self._connection.send_bytes(pickle.dumps(message))
 
+    def ask_to_drop_instance(self) -> None:
+        """Have the child free its instance. It replies with None when it has."""
+        self._connection.send(None)
 
-def received_trials(connection: Connection) -> Iterator[tuple[Trial, Known]]:
+
+def received_trials(connection: Connection) -> Iterator[tuple[Trial, Known] | None]:
     """Yield what a `TrialSender` sends, until the connection raises `EOFError`."""
     remembered: dict[int, tuple[Configuration, Calls]] = {}
     while True:
-        place, shared, seed, known = connection.recv()
+        if (message := connection.recv()) is None:
+            yield None
+            continue
+        place, shared, seed, known = message
         if shared:
             remembered[place] = shared
         yield Trial(*remembered[place], seed), known
@@ -73,9 +80,10 @@ class SharedState(ctypes.Structure):
         ("compiling", ctypes.c_int64),
         # The child's resident memory when the phase began.
         ("baseline", ctypes.c_int64),
-        # Its resident memory and its number of threads when its last trial ended.
+        # Its resident memory, its number of threads and what it held when its last trial ended.
         ("resident", ctypes.c_int64),
         ("threads", ctypes.c_int64),
+        ("holds_large_instance", ctypes.c_int64),
         # How long it had waited for a core when the phase began.
         ("waited", ctypes.c_double),
         # The seconds for each piece of work that is not on the solver's clock.

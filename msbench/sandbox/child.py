@@ -44,16 +44,21 @@ def main(context: Context, descriptors: Descriptors) -> None:
     monitor = _ReportingMonitor(descriptors, connection, context.threads)
     runner = Runner(monitor, context.pickles, context.data_folder)
     with suppress(EOFError, ConnectionError), monitor.interference.hearing_suspensions():
-        for trial, known in channels.received_trials(connection):
+        for request in channels.received_trials(connection):
+            if request is None:
+                runner.instances.drop_instance()
+                monitor.falls_idle(holds_large_instance=False)
+                connection.send(None)
+                continue
             for stream in (1, 2):  # The last trial may have pointed them elsewhere.
                 os.dup2(descriptors.output, stream)
             reply: TrialEnded | InputError
             try:
-                measurement = runner.run(trial, known)
+                measurement = runner.run(*request)
             except InputError as error:
                 reply = error
             else:
-                monitor.trial_ends()
+                monitor.falls_idle(runner.instances.holds_large_instance)
                 is_clean = not subprocesses.exist() and not _has_a_busy_thread()
                 reply = TrialEnded(measurement, is_clean)
             monitor.forget_kept()
@@ -119,8 +124,9 @@ class _ReportingMonitor(Monitor, event.Listener):
         gc.freeze()
         self._thread_pools = ThreadpoolController().lib_controllers
 
-    def trial_ends(self) -> None:
+    def falls_idle(self, holds_large_instance: bool) -> None:
         self._reset_thread_limits()
+        self._state.holds_large_instance = holds_large_instance
         self._state.resident, self._state.threads = memory.resident(), _count_threads()
 
     def _reset_thread_limits(self) -> None:

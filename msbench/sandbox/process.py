@@ -29,6 +29,7 @@ from msbench.trial.subprocesses import Subprocesses
 
 #: How many bytes from the end of a trial's output are stored.
 OUTPUT_KEPT = 20_000
+_DROPPING_SECONDS = 10
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS",
@@ -181,7 +182,17 @@ class Child:
         return _take_text(self._output)
 
     def rest(self) -> None:
-        """Stop the child between trials if it has other threads, which might wake meanwhile."""
+        """Let another solver have the memory and the core, until `wake` is called.
+
+        A child that has other threads is stopped, since they might wake meanwhile.
+        """
+        if self.state.holds_large_instance:
+            with suppress(EOFError, ConnectionError):  # Its next use finds it dead.
+                self._trials.ask_to_drop_instance()
+                if self.has_message(_DROPPING_SECONDS):
+                    self.receive()
+                else:
+                    self.kill()
         self._is_stopped = self.state.threads != 1
         if self._is_stopped:
             self._signal(signal.SIGSTOP)

@@ -1,11 +1,12 @@
 """Build the data and the instance of a trial, and keep them for the trials that follow."""
 
 import copy
+import gc
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from msbench.model.trial import SeededId, Trial
 from msbench.plugins.contract import Describable, Instance, Metered, arranged
 from msbench.plugins.declare import Plugin
 from msbench.trial import data_cache
+from msbench.trial.copies import LARGE, bytes_in, detached
 from msbench.trial.loader import Loader, seed_global_generators
 from msbench.trial.monitor import Bounds
 
@@ -39,12 +41,20 @@ class BuiltInstance:
     def is_metered(self) -> bool:
         return isinstance(self.instance.view, Metered)
 
-    def view_for(self, solver: Plugin) -> Any:
-        """Give the view in the solver's layout. It is shared, so solvers must get copies."""
-        layout = solver.layout_for(self.instance.view)
+    @cached_property
+    def size(self) -> int:
+        """The bytes in the view's arrays."""
+        return bytes_in(self.instance.view)
+
+    def copy_for(self, solver: Plugin) -> Any:
+        """Give a private copy of the view, in the solver's layout."""
+        view, layout = self.instance.view, solver.layout_for(self.instance.view)
+        if self.size >= LARGE:
+            gc.collect()  # The last run's copy may be held by a cycle.
+            return detached(arranged(view, layout), view)
         if layout not in self._views:
-            self._views[layout] = arranged(self.instance.view, layout)
-        return self._views[layout]
+            self._views[layout] = arranged(view, layout)
+        return copy.deepcopy(self._views[layout])
 
 
 class _Result(NamedTuple):
@@ -60,17 +70,29 @@ class Instances:
 
     def __init__(self, loader: Loader, cache_folder: str | None) -> None:
         self._loader, self._cache_folder = loader, cache_folder
-        self._data: dict[SeededId, _Result] = {}
+        self._data: dict[SeededId, data_cache.Original] = {}
         self._built: dict[SeededId, BuiltInstance] = {}
         self._description = ""
 
     def has(self, trial: Trial) -> bool:
-        return self._is_kept(self._built, trial.instance, trial.seed)
+        built = self._built.get(trial.instance)
+        return built is not None and built.drawn_with in (None, trial.seed)
+
+    @property
+    def holds_large_instance(self) -> bool:
+        return any(built.size >= LARGE for built in self._built.values())
+
+    def drop_instance(self) -> None:
+        """Free the instance. It is built again if another trial needs it."""
+        was_large = self.holds_large_instance
+        self._built.clear()
+        if was_large:
+            gc.collect()  # A cycle may hold it.
 
     def get(self, trial: Trial) -> BuiltInstance:
         """Give the trial's instance. Bad data raises an `InputError` that says which it was."""
         if not self.has(trial):
-            self._built.clear()  # The old one is freed before the new one takes its memory.
+            self.drop_instance()  # The old one is freed before the new one takes its memory.
             try:
                 self._built[trial.instance] = self._build(trial)
             except InputError as error:
@@ -87,7 +109,7 @@ class Instances:
         inputs, drawn_with = [], None
         if trial.calls.data:
             data, drawn_with = self._data_of(trial.calls.data, trial.seed)
-            inputs.append(copy.deepcopy(data))  # A problem may edit the data that it is given.
+            inputs.append(data)
         result = self._call(trial.calls.problem, trial.seed, *inputs)
         if not isinstance(result.value, Instance):
             found = type(result.value).__name__
@@ -96,17 +118,18 @@ class Instances:
 
     def _data_of(self, call: Call, seed: int) -> _Result:
         key = call.id, seed if call.takes_rng else None
-        if not self._is_kept(self._data, key, seed):
+        if is_new := key not in self._data:
             self._data.clear()
-            result = data_cache.fetch(
-                self._cache_folder, key, lambda: self._call(call, seed), is_seeded=call.takes_rng
-            )
-            if result.drawn_with not in (None, seed):
-                result = self._call(call, seed)
-            if call.files and isinstance(result.value, Describable):
-                self._description = f"{_source_of(call)}: {result.value.describe()}"
-            self._data[key] = result
-        return self._data[key]
+            make = partial(self._call, call, seed)
+            self._data[key] = data_cache.fetch(self._cache_folder, key, make, call.takes_rng)
+        result = self._data[key].copy()
+        if result.drawn_with not in (None, seed):
+            del result
+            self._data[key] = data_cache.Original(self._call(call, seed))
+            result = self._data[key].copy()
+        if is_new and call.files and isinstance(result.value, Describable):
+            self._description = f"{_source_of(call)}: {result.value.describe()}"
+        return result
 
     def _call(self, call: Call, seed: int, *inputs: Any) -> _Result:
         seed_global_generators(seed)
@@ -119,12 +142,6 @@ class Instances:
             if file_digest(Path(file.path)) != file.digest:
                 raise InputError(f"{file.path} changed during the sweep. Run the command again.")
         return _Result(value, seed if has_drawn else None)
-
-    @staticmethod
-    def _is_kept(
-        kept: dict[SeededId, _Result] | dict[SeededId, BuiltInstance], key: SeededId, seed: int
-    ) -> bool:
-        return key in kept and kept[key].drawn_with in (None, seed)
 
 
 @contextmanager

@@ -1,18 +1,16 @@
 """Start a run of a solver, with a private copy of the view and a clock of its own."""
 
-import copy
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from msbench.errors import Unsupported
 from msbench.model.call import Call
 from msbench.plugins.contract import steps_of, within_budget
 from msbench.plugins.declare import Plugin
 from msbench.trial.clock import Clock
+from msbench.trial.decoys import decoy_of
 from msbench.trial.instances import BuiltInstance
 from msbench.trial.loader import Loader, seed_global_generators
 from msbench.trial.monitor import Monitor
@@ -22,12 +20,9 @@ class Run:
     """One call of a solver. It does no work until the first of its `steps` is asked for."""
 
     def __init__(
-        self, solve: Callable[[Any], Any], shared_view: Any, clock: Clock, is_metered: bool
+        self, solve: Callable[[Any], Any], view: Any, clock: Clock, is_metered: bool
     ) -> None:
-        copies: dict[int, Any] = {}
-        self.view = copy.deepcopy(shared_view, copies)
-        #: The bytes in the view's arrays.
-        self.size = sum(part.nbytes for part in copies.values() if isinstance(part, np.ndarray))
+        self.view = view
         self.clock = clock
         #: Whether the solver has turned out to yield its answers, instead of returning one.
         self.yields = False
@@ -60,13 +55,15 @@ class Launcher:
         return self.loader.plugin(self.solver)
 
     @contextmanager
-    def run(self, seconds: float, setting: Mapping[str, Any], decoy: Any = None) -> Iterator[Run]:
+    def run(
+        self, seconds: float, setting: Mapping[str, Any], on_decoy: bool = False
+    ) -> Iterator[Run]:
         """Prepare a run with this time limit. `setting` has the parameter of a black box.
 
-        Afterwards the solver forgets the run, unless that was on a `decoy` in place of the view.
+        Afterwards the solver forgets the run, unless that was on a decoy in place of the view.
         """
         plugin, secrets = self.plugin, self.built.instance.secrets
-        view = self.built.view_for(plugin) if decoy is None else decoy
+        view = self.built.copy_for(plugin)
         if missing := set(plugin.knows) - secrets.keys():
             raise Unsupported(f"must be told {min(missing)}, which this problem does not tell")
         told = {name: secrets[name] for name in plugin.knows}
@@ -74,7 +71,7 @@ class Launcher:
         function = self.loader.bind(self.solver, self.seed)
         run = Run(
             solve=lambda own_view: function(own_view, **told, **setting),
-            shared_view=view,
+            view=decoy_of(view, self.built.instance.view) if on_decoy else view,
             clock=Clock(self.monitor, seconds),
             is_metered=self.built.is_metered,
         )
@@ -88,7 +85,7 @@ class Launcher:
                 run.steps.close()
             finally:
                 self.monitor.clock_stops()
-                if decoy is None:
-                    state.restore()
-                else:
+                if on_decoy:
                     self.loader.keep_state()
+                else:
+                    state.restore()

@@ -45,7 +45,7 @@ class Runner:
         """`pickles` has the plugins without a module, and `cache_folder` keeps slow data sets."""
         self._monitor = monitor
         self._loader = Loader(pickles)
-        self._instances = Instances(self._loader, cache_folder)
+        self.instances = Instances(self._loader, cache_folder)
         self._warm_ups = WarmUps()
 
     def run(self, trial: Trial, known: Known | None = None) -> Measurement:
@@ -65,7 +65,7 @@ class Runner:
         return replace(
             measurement,
             drew_from_globals=built.drawn_with is not None,
-            data_description=self._instances.take_description(),
+            data_description=self.instances.take_description(),
         )
 
     def _set_up(self, trial: Trial) -> BuiltInstance | Measurement:
@@ -74,9 +74,9 @@ class Runner:
         try:
             for call in trial.calls.chosen():
                 self._loader.plugin(call)
-            if is_building := not self._instances.has(trial):
+            if is_building := not self.instances.has(trial):
                 self._monitor.begin(Phase.INSTANCE)
-            built = self._instances.get(trial)
+            built = self.instances.get(trial)
         except InputError:
             raise
         except PLUGIN_ERRORS as error:
@@ -89,7 +89,7 @@ class Runner:
         self, trial: Trial, built: BuiltInstance, known: Known, settings: ProcessSettings
     ) -> Measurement:
         launcher = Launcher(trial.calls.solver, trial.seed, built, self._loader, self._monitor)
-        built.view_for(launcher.plugin)  # A solver that declines does so before any work.
+        launcher.plugin.layout_for(built.instance.view)  # This declines before any work is done.
         bound = self._bound(trial, launcher, known, settings)
         warm_up_seconds = self._warm_ups.ensure(trial, launcher, not known.has_died_on_decoy)
         strategy = strategy_for(launcher.plugin)(trial, launcher, bound or Bound())

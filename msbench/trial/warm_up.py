@@ -9,7 +9,6 @@ from typing import Any
 from msbench.errors import Unsupported
 from msbench.model.measurement import Seconds
 from msbench.model.trial import Trial
-from msbench.trial.decoys import decoy_of
 from msbench.trial.failures import PLUGIN_ERRORS
 from msbench.trial.launcher import Launcher, Run
 from msbench.trial.monitor import Phase
@@ -35,10 +34,10 @@ class WarmUps:
         """
         arguments = launcher.solver.all_arguments().values()
         switches = [value for value in arguments if isinstance(value, (str, bool))]
-        view = launcher.built.view_for(launcher.plugin)
-        kind = launcher.plugin, *switches, _kind_of(view)
+        view = launcher.built.instance.view
+        kind = launcher.plugin, *switches, launcher.plugin.layout_for(view), _kind_of(view)
         if kind not in self._seconds:
-            seconds = _on_decoy(trial, launcher, view) if may_use_decoy else None
+            seconds = _on_decoy(trial, launcher) if may_use_decoy else None
             if seconds is None:
                 seconds = _on_instance(trial, launcher)
             if seconds is None:
@@ -47,11 +46,11 @@ class WarmUps:
         return self._seconds[kind]
 
 
-def _on_decoy(trial: Trial, launcher: Launcher, view: Any) -> float | None:
+def _on_decoy(trial: Trial, launcher: Launcher) -> float | None:
     """Give the seconds that it took, or None if the solver failed or declined."""
     setting = strategy_for(launcher.plugin).warm_up_setting()
     try:
-        with launcher.run(_limit(trial), setting, decoy=decoy_of(view)) as run:
+        with launcher.run(_limit(trial), setting, on_decoy=True) as run:
             _take_steps(trial, run, launcher, scoring=None)
     except PLUGIN_ERRORS:
         return None

@@ -12,6 +12,7 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 
 EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK = 2**19
 
 
 def arranged(X: Matrix, layout: str | None) -> Matrix:
@@ -23,13 +24,43 @@ def arranged(X: Matrix, layout: str | None) -> Matrix:
     return np.asfortranarray(X) if layout == "columns" else np.ascontiguousarray(X)
 
 
-def laid_out_as(X: Matrix, model: Matrix) -> Matrix:
-    """`X` in the layout of another matrix of its shape and, if sparse, with its type of index."""
+def blocks(length: int, width: int = 1) -> list[slice]:
+    """Cut an axis into stretches, so that work on each needs only a small temporary array."""
+    step = max(1, _BLOCK // width)
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def reverse_rows(X: Matrix) -> None:
+    """Put the rows of a matrix, or the entries of a vector, in reverse order, in place."""
     if not sp.issparse(X):
-        return np.asarray(X, order="C" if model.flags.c_contiguous else "F")
-    X = X.asformat(model.format).sorted_indices()
-    X.indices, X.indptr = X.indices.astype(model.indices.dtype), X.indptr.astype(model.indptr.dtype)
-    return X
+        for block in blocks(len(X) // 2, X[0].size if len(X) else 1):
+            X[block], X[::-1][block] = X[::-1][block].copy(), X[block].copy()
+        return
+    if X.format == "csr":
+        for array in (X.data, X.indices, X.indptr):
+            reverse_rows(array)
+        np.subtract(len(X.data), X.indptr, out=X.indptr)
+    else:
+        np.subtract(X.shape[0] - 1, X.indices, out=X.indices)
+    X.has_sorted_indices = False
+    X.sort_indices()
+
+
+def scale(X: Matrix, factors: Array, axis: int) -> None:
+    """Multiply each row (axis 0) or column (axis 1) by its factor, in place."""
+    if not sp.issparse(X):
+        X *= factors[:, None] if axis == 0 else factors[None, :]
+        return
+    for block in blocks(len(X.data)):
+        X.data[block] *= factors[lines_of(X, block, axis)]
+
+
+def lines_of(X: Matrix, block: slice, axis: int) -> Array:
+    """The row (axis 0) or the column (axis 1) of some of a sparse matrix's stored entries."""
+    if (X.format == "csr") == (axis == 1):
+        return X.indices[block]
+    ends = np.clip(X.indptr, block.start, block.stop)
+    return np.repeat(np.arange(len(ends) - 1), np.diff(ends))
 
 
 def dense(X: Matrix) -> Array:
@@ -44,14 +75,20 @@ def with_ones(X: Matrix) -> Matrix:
 
 def scaled(X: Matrix, factors: Array, axis: int) -> Matrix:
     """`X` with each row (axis 0) or column (axis 1) multiplied by its factor."""
-    shaped = factors[:, None] if axis == 0 else factors[None, :]
-    return X.multiply(shaped).asformat(X.format) if sp.issparse(X) else X * shaped
+    if not sp.issparse(X):
+        return X * (factors[:, None] if axis == 0 else factors[None, :])
+    X = X.copy()
+    scale(X, factors, axis)
+    return X
 
 
 def squared_norms(X: Matrix, axis: int) -> Array:
     """The squared norms of the rows (axis 0) or of the columns (axis 1)."""
     if sp.issparse(X):
-        return np.asarray(X.power(2).sum(axis=1 - axis))
+        norms = np.zeros(X.shape[axis])
+        for block in blocks(len(X.data)):
+            norms += np.bincount(lines_of(X, block, axis), X.data[block] ** 2, len(norms))
+        return norms
     return np.einsum("ij,ij->i" if axis == 0 else "ij,ij->j", X, X)
 
 

@@ -74,7 +74,7 @@ class Composite:
         return replace(self, X=arrays.arranged(self.X, layout))
 
     def decoy(self) -> Self:
-        """Make a problem that is as hard as this one, but shares neither its data nor its answer.
+        """Turn this problem's own X into that of one as hard, but with another answer.
 
         The samples come in reverse, and the features are multiplied by −0.9, as the answer then is
         by about −1.1. Solvers are warmed up on it.
@@ -82,10 +82,9 @@ class Composite:
         factors = np.full(self.X.shape[1], -0.9)
         if self.intercept:
             factors[-1] = 1.0
-        X = arrays.scaled(self.X[::-1], factors, axis=1)
-        return replace(
-            self, X=arrays.laid_out_as(X, self.X), y=self.y[::-1].copy(), lam=0.9 * self.lam
-        )
+        arrays.reverse_rows(self.X)
+        arrays.scale(self.X, factors, axis=1)
+        return replace(self, y=self.y[::-1].copy(), lam=0.9 * self.lam)
 
     def require_gradient(self) -> None:
         """Decline the problem unless its loss is differentiable."""

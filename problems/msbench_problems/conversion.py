@@ -166,8 +166,10 @@ def _canonical(X: Any, name: str) -> Matrix:
             X.check_format()  # Kernels trust the indices.
     except ValueError as error:
         raise InputError(f"{name} is a malformed sparse matrix: {error}.") from None
-    X = (sp.csc_array if X.format == "csc" else sp.csr_array)(X.astype(np.float64))
-    X.sum_duplicates()
+    X = (sp.csc_array if X.format == "csc" else sp.csr_array)(X.astype(np.float64, copy=False))
+    if not X.has_canonical_format:
+        X = X.copy()  # The caller's matrix stays as it is.
+        X.sum_duplicates()
     if max(X.nnz + X.shape[0], *X.shape) >= 2**31 - 1:
         raise InputError(f"{name} has shape {X.shape} and {X.nnz} entries; the limit is 2^31.")
     X.indices, X.indptr = sp.safely_cast_index_arrays(X, np.int32)

@@ -37,23 +37,39 @@ class Scaling:
         if sp.issparse(X):
             mean, variance = _sparse_moments(X, origin, unit)
         else:
-            reduced = (X - origin) / unit
-            mean, variance = reduced.mean(axis=0), reduced.var(axis=0)
+            mean, variance = _dense_moments(X, origin, unit)
         deviation = np.where(constant, 1.0, unit * np.sqrt(variance))
         return Scaling(not sp.issparse(X), origin, unit * mean, deviation, constant)
 
     def apply(self, X: Matrix) -> Matrix:
         if self.centres:
-            return (arrays.dense(X) - self.origin - self.mean) / self.deviation
+            X = arrays.dense(X) - self.origin
+            X -= self.mean
+            X /= self.deviation
+            return X
         return arrays.scaled(X, 1 / self.deviation, axis=1)
 
 
+def _dense_moments(X: Array, origin: Array, unit: Array) -> tuple[Array, Array]:
+    """The mean and variance of (x − origin) / unit."""
+    reduced = X - origin
+    reduced /= unit
+    mean = reduced.mean(axis=0)
+    reduced -= mean
+    return mean, np.square(reduced, out=reduced).mean(axis=0)
+
+
 def _sparse_moments(X: Matrix, origin: Array, unit: Array) -> tuple[Array, Array]:
-    """The mean and variance of (x − origin) / unit. A column with a zero has its origin at 0."""
-    (n, p), entries = X.shape, X.tocoo()
-    columns = entries.col
-    reduced = (entries.data - origin[columns]) / unit[columns]
-    mean = np.bincount(columns, reduced, p) / n
-    zeros = n - np.bincount(columns, minlength=p)
-    squares = np.bincount(columns, (reduced - mean[columns]) ** 2, p) + zeros * mean**2
-    return mean, squares / n
+    """The same for a sparse matrix. A column with a zero has its origin at 0."""
+    n, p = X.shape
+
+    def column_sums(centre: Array, power: int) -> Array:
+        sums = np.zeros(p)
+        for block in arrays.blocks(len(X.data)):
+            columns = arrays.lines_of(X, block, axis=1)
+            reduced = (X.data[block] - origin[columns]) / unit[columns]
+            sums += np.bincount(columns, (reduced - centre[columns]) ** power, p)
+        return sums
+
+    zeros, mean = n - column_sums(np.zeros(p), 0), column_sums(np.zeros(p), 1) / n
+    return mean, (column_sums(mean, 2) + zeros * mean**2) / n

@@ -3,8 +3,9 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
-from msbench_problems import concave, losses, multiclass, penalties
+from msbench_problems import arrays, concave, losses, multiclass, penalties
 
 LOSSES = [
     losses.Squared(),
@@ -139,3 +140,18 @@ def test_repeated_prox_in_closed_form(penalty):
         arguments = rng.integers(4), value, shift, rng.random() / 10, rng.integers(60)
         slow = penalties.Separable.prox_repeated(penalty, *arguments)
         assert penalty.prox_repeated(*arguments) == pytest.approx(slow, abs=1e-12)
+
+
+@pytest.mark.parametrize("store", [np.array, np.asfortranarray, sp.csr_array, sp.csc_array])
+@pytest.mark.parametrize("rows", [1, 6, 7])
+def test_work_in_blocks_and_in_place_equals_the_plain_formulas(store, rows, monkeypatch):
+    monkeypatch.setattr(arrays, "_BLOCK", 5)
+    rng = np.random.default_rng(rows)
+    plain = rng.standard_normal((rows, 4)) * (rng.random((rows, 4)) < 0.6)
+    X, by_row, by_column = store(plain.copy()), rng.random(rows), rng.random(4)
+    for axis in (0, 1):
+        assert arrays.squared_norms(X, axis) == pytest.approx((plain**2).sum(axis=1 - axis))
+    arrays.reverse_rows(X)
+    arrays.scale(X, by_row, axis=0)
+    arrays.scale(X, by_column, axis=1)
+    assert arrays.dense(X) == pytest.approx(by_row[:, None] * plain[::-1] * by_column)

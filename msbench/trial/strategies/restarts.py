@@ -78,13 +78,13 @@ class Restarts(Strategy):
                 misses.append(attempt)
         return self._measurement(Status.SOLVED, [*misses, best])
 
-    def _attempt(self, setting: float) -> _Attempt:
-        for _ in range(TRIES):
-            with self._timed_run({self.parameter: setting}) as run, run.clock.running():
-                last = deque(run.steps, maxlen=1)
-                answer = run.clock.pause(last[0] if last else None)
-            if not run.clock.cold:
-                break
+    def _attempt(self, setting: float, tries: int = TRIES) -> _Attempt:
+        with self._timed_run({self.parameter: setting}) as run, run.clock.running():
+            last = deque(run.steps, maxlen=1)
+            answer = run.clock.pause(last[0] if last else None)
+        if run.clock.cold and tries > 1:
+            run.view = None  # This copy of the data is freed before the next is made.
+            return self._attempt(setting, tries - 1)
         scoring, observer = self._new_scoring(), self._new_observer()
         steps = int(setting) if self.counts_steps else 1
         checkpoint = scoring.score(answer, steps, run.clock.reading)

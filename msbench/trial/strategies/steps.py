@@ -8,7 +8,6 @@ from msbench.model.status import Status
 from msbench.trial import observing
 from msbench.trial.checkpoints import StepLimits, run_steps
 from msbench.trial.failures import PLUGIN_ERRORS
-from msbench.trial.launcher import Run
 from msbench.trial.strategies import second_run
 from msbench.trial.strategies.base import TRIES, Strategy
 
@@ -17,17 +16,16 @@ class Steps(Strategy):
     """Scores the solver at checkpoints, until it reaches the target, ends or spends a budget."""
 
     def _measure(self) -> Measurement:
-        scored, run = self._scored_run()
+        scored, was_cold = self._scored_run()
         for _ in range(TRIES - 1):
-            if run.clock.cold and scored.status is not Status.TIMEOUT:
+            if was_cold and scored.status is not Status.TIMEOUT:
                 self._forget_trace()
-                scored, run = self._scored_run()
-        if not second_run.is_needed(scored, run.size):
-            return scored
-        del run  # Its copy of the data is freed before the next is made.
-        return self._timed_again(scored)
+                scored, was_cold = self._scored_run()
+        is_biased = second_run.is_needed(scored, self._launcher.built.size)
+        return self._timed_again(scored) if is_biased else scored
 
-    def _scored_run(self) -> tuple[Measurement, Run]:
+    def _scored_run(self) -> tuple[Measurement, bool]:
+        """Measure one run, and say whether it had to compile or import something."""
         scoring, observer = self._new_scoring(), self._new_observer()
         limits = StepLimits(self._trial.budget.steps, self._trial.protocol.spacing)
         with self._timed_run({}) as run:
@@ -51,7 +49,7 @@ class Steps(Strategy):
             disturbed=run.clock.disturbed,
             time_needed=math.inf if status is Status.TIMEOUT else run.clock.time,
         )
-        return measurement, run
+        return measurement, run.clock.cold
 
     def _timed_again(self, scored: Measurement) -> Measurement:
         """Take the times from a run without scoring. Nothing that it does can fail the trial."""

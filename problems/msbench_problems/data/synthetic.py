@@ -75,7 +75,8 @@ def correlated_normal(rng: np.random.Generator, n: int, p: int, correlation: flo
 
 def _with_unit_rows(X: Matrix) -> Matrix:
     norms = np.sqrt(arrays.squared_norms(X, axis=0))
-    return arrays.scaled(X, 1 / np.where(norms > 0, norms, 1.0), axis=0)
+    arrays.scale(X, 1 / np.where(norms > 0, norms, 1.0), axis=0)
+    return X
 
 
 def _planted(
