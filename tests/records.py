@@ -59,6 +59,7 @@ def record(
         bound=None,
         peak_memory=None,
         counts_steps=True,
+        method="",
         disturbed=False,
         provenance=provenance(cpu),
         finished_at="",

@@ -115,6 +115,6 @@ STORAGE = {
     "unsorted": _unsorted,
 }
 #: Other libraries, which the default run leaves to the slow tests.
-PEERS = ["celer", "cyanure", "lbfgsb", "liblinear", "rehline", "skglm"]
+PEERS = ["adelie", "celer", "cyanure", "glmnet", "lbfgsb", "liblinear", "rehline", "skglm"]
 #: The solvers that have no linear rate, and are held to progress instead of the target.
 SUBLINEAR = ["adagrad", "greedy_q", "minmax", "sgd", "subgradient", "truncated_gradient"]

@@ -22,7 +22,8 @@ _RESTARTS: dict[str, Literal["tol", "max_iter"] | None] = {
     "tolerance": "tol",
     "run_once": None,
 }
-_RESERVED = ("name", "rng", "problem", "tol", "max_iter")
+_Layout = Literal["usual", "rows", "columns"]
+_RESERVED = ("name", "rng", "problem", "tol", "max_iter", "layout", "requires")
 
 
 @plugin("adapter", supplied=["module", "taken"])
@@ -38,7 +39,7 @@ def benchopt(module: ModuleType, taken: list[str]) -> Iterator[Callable[..., Any
     restart = _RESTARTS[strategy]
     keys = {_identifier(key): key for key in cls.parameters}
 
-    def run(problem: Composite, **given: Any) -> Any:
+    def run(problem: Composite, layout: str, **given: Any) -> Any:
         setting = given.pop(restart) if restart else 1
         return _solve(cls, strategy, problem, {keys[k]: v for k, v in given.items()}, setting)
 
@@ -46,6 +47,7 @@ def benchopt(module: ModuleType, taken: list[str]) -> Iterator[Callable[..., Any
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     arguments = [inspect.Parameter("problem", kind, annotation=Composite)]
     arguments += [inspect.Parameter(name, kind, default=grid) for name, grid in defaults.items()]
+    arguments += [inspect.Parameter("layout", kind, default="usual", annotation=_Layout)]
     arguments += [inspect.Parameter(restart, kind, default=1)] if restart else []
     vars(run)["__signature__"] = inspect.Signature(arguments)
     run.__name__ = f"benchopt_{cls.name}" if cls.name in taken else cls.name
@@ -59,8 +61,9 @@ def _identifier(key: str) -> str:
     return f"{name}_" if name in _RESERVED else name
 
 
-def _layout(problem: Composite) -> str:
-    return "columns" if problem.penalty.concave else "rows"
+def _layout(problem: Composite, layout: _Layout) -> str:
+    usual = "columns" if problem.penalty.concave else "rows"
+    return f"{usual if layout == 'usual' else layout} features"
 
 
 _WARMED_UP: set[tuple[type, str]] = set()
@@ -116,4 +119,4 @@ def _objective(problem: Composite, wanted: set[str]) -> dict[str, Any]:
         raise Unsupported(f"its set_objective takes {sorted(wanted)}, which is another benchmark's")
     if "fit_intercept" not in extra:
         wrapping.refuse_intercept(problem)
-    return {"X": wrapping.features(problem), "y": problem.y} | extra
+    return {"X": problem.features, "y": problem.y} | extra

@@ -54,6 +54,6 @@ def _same(first: Any, second: Any) -> bool:
     if dataclasses.is_dataclass(first):
         names = (f.name for f in dataclasses.fields(first) if not f.name.startswith("_"))
         return all(_same(getattr(first, name), getattr(second, name)) for name in names)
-    if isinstance(first, np.ndarray) or sp.issparse(first):
+    if isinstance(second, np.ndarray) or sp.issparse(second):
         return np.array_equal(arrays.dense(first), arrays.dense(second))
     return True

@@ -45,7 +45,8 @@ def solvers(subject: Any, plugins: list[Any]) -> Iterator[Finding]:
                 fault += " (sparse)"
             faults[check] = faults.get(check) or fault
     yield from (Finding(subject.name, check, fault) for check, fault in faults.items())
-    yield Finding(subject.name, "leaves its input alone", _edited_input(trials))
+    if not (subject.requires or subject.program):  # The harness never sees a guest's copy again.
+        yield Finding(subject.name, "leaves its input alone", _edited_input(trials))
     yield Finding(subject.name, "repeats under a seed", _unrepeatable(trials))
 
 
@@ -70,10 +71,10 @@ def _edited_input(trials: list[TrialRecord]) -> str:
 
 
 def _unrepeatable(trials: list[TrialRecord]) -> str:
-    objectives: dict[str, set[str]] = defaultdict(set)
+    objectives: dict[tuple[str, str], set[str]] = defaultdict(set)
     for trial in trials:
         if trial.configuration.budget.steps != _STEPS and trial.status is not Status.TIMEOUT:
-            objectives[trial.instance].add(repr(trial.final.objective))
+            objectives[trial.instance, trial.method].add(repr(trial.final.objective))
     if any(len(found) > 1 for found in objectives.values()):
         return "two runs with one seed differ. Draw from a parameter named rng"
     return ""

@@ -138,6 +138,8 @@ def _name_choices(all_uses: list[_Use], hidden: str) -> dict[Hashable, str]:
     by_plugin: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
     for choice, _ in uses.values():
         by_plugin[choice.name].append(choice.parameters)
+    for settings in by_plugin.values():  # A solver has this key only where it was given.
+        settings[:] = [{"solver.requires": None, **values} for values in settings]
     shown = {
         name: [key for key in _differing_keys(settings, always="data.path") if key != hidden]
         for name, settings in by_plugin.items()

@@ -79,7 +79,9 @@ def list_plugins(
 @app.command()
 def new(
     name: Annotated[str, Argument(metavar="NAME")],
-    kind: Annotated[Literal["solver", "numba", "problem", "data", "package"], Option()] = "solver",
+    kind: Annotated[
+        Literal["solver", "numba", "c", "r", "julia", "problem", "data", "package"], Option()
+    ] = "solver",
 ) -> None:
     """Write a plugin that works as it stands: NAME.py, or a package in the folder NAME."""
     from msbench.cli.authoring import write_new
@@ -93,6 +95,21 @@ def check(files: Annotated[list[Path], Argument(metavar="PLUGIN.py...")]) -> Non
     from msbench.cli.authoring import report_findings
 
     raise typer.Exit(report_findings(files))
+
+
+@app.command()
+def environments(
+    remove: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Remove this one, or all for `all`.")
+    ] = None,
+) -> None:
+    """List or remove the environments that were built for solvers."""
+    from msbench.cli import environments
+
+    if remove:
+        environments.remove(remove)
+    else:
+        environments.show()
 
 
 @app.command()

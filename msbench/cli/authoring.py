@@ -18,9 +18,12 @@ _TEMPLATES = PACKAGED / "templates"
 _RUNS = {
     "solver": "problem=lasso solver=$name,fista",
     "numba": "problem=lasso solver=$name,cd",
+    **dict.fromkeys(("c", "r", "julia"), "problem=lasso solver=$name,cd"),
     "problem": "problem=$name",
     "data": "problem=lasso data=$name",
 }
+#: The name and the files' suffix of each other language.
+_LANGUAGES = {"c": ("C", ".c"), "r": ("R", ".R"), "julia": ("Julia", ".jl")}
 #: Names that the templates use for something else.
 _TAKEN = ("np", "solver", "problem", "data", "kernel", "columns", "msbench")
 
@@ -34,6 +37,9 @@ def write_new(name: str, kind: str) -> None:
         raise InputError(f"there is a {plugin_kind} named '{name}' already.")
     files = {Path(f"{name}.py"): _TEMPLATES / f"{kind}.py.txt"}
     steps = [f"msbench check {name}.py", f"msbench run 'plugins=[{name}.py]' {_RUNS.get(kind)}"]
+    language, suffix = _LANGUAGES.get(kind, ("", ""))
+    if language:
+        files = {Path(name + end): _TEMPLATES / f"program{end}.txt" for end in (".py", suffix)}
     if kind == "package":
         sources = (_TEMPLATES / kind).rglob("*.txt")
         files = {
@@ -42,15 +48,15 @@ def write_new(name: str, kind: str) -> None:
         }
         files[Path(name, "src", name, "__init__.py")] = _TEMPLATES / "solver.py.txt"
         steps = [f"cd {name}", "pip install -e '.[test]'", "pytest", "msbench run experiment.yaml"]
-    if (target := Path(name if kind == "package" else f"{name}.py")).exists():
-        raise InputError(f"{target} exists already, and was left as it is.")
+    targets = [Path(name)] if kind == "package" else list(files)
+    for existing in filter(Path.exists, targets):
+        raise InputError(f"{existing} exists already, and was left as it is.")
+    target = " and ".join(map(str, targets))
+    values = {"name": name, "msbench": _origin(), "language": language, "suffix": suffix}
     try:
         for path, template in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(
-                Template(template.read_text("utf-8")).substitute(name=name, msbench=_origin()),
-                "utf-8",
-            )
+            path.write_text(Template(template.read_text("utf-8")).substitute(values), "utf-8")
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}.") from None
     terminal.say(f"Wrote {target}. Next:")

@@ -45,6 +45,8 @@ def _entries(kind: str, registry: Registry) -> Iterator[tuple[str, Text]]:
     for name in registry.names(kind):
         plugin = registry.get(kind, name)
         parameters = "  ".join(map(_setting, plugin.parameters.values()))
+        if plugin.requires:
+            parameters += f"  requires={plugin.requires!r}"
         lines = [Text(plugin.summary), Text(parameters, "dim")]
         yield name, Text("\n").join(line for line in lines if line)
 

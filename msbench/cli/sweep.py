@@ -27,7 +27,7 @@ from msbench.store.results import Results
 
 def sweep(arguments: list[str], dry_run: bool) -> int:
     """Run or describe a sweep, and return the exit status."""
-    plan = make_plan(experiment.read(arguments, {}))
+    plan = make_plan(experiment.read(arguments, {}), builds=not dry_run)
     for notice in driver.notices(plan):
         terminal.say(f"warning: {notice}", "yellow", stderr=True)
     if dry_run:

@@ -7,7 +7,7 @@ from typing import Any
 
 from msbench.identity import snapshot, sources
 from msbench.identity.hashing import digest
-from msbench.identity.libraries import Environment, Library
+from msbench.identity.libraries import InstalledLibraries, Library
 from msbench.identity.objects import ObjectWalk
 from msbench.identity.sources import Closure
 
@@ -35,14 +35,14 @@ class Fingerprint:
         return {name: library.version for name, library in self.libraries.items()}
 
 
-def of_module(name: str, environment: Environment) -> Fingerprint:
+def of_module(name: str, environment: InstalledLibraries) -> Fingerprint:
     """Take the fingerprint of all that a module defines."""
     closure = module_closure(name)
     libraries, required = _libraries([closure], environment)
     return Fingerprint(source_digest(closure), libraries, required, (name,))
 
 
-def of_object(value: Any, environment: Environment, is_data: bool) -> Fingerprint:
+def of_object(value: Any, environment: InstalledLibraries, is_data: bool) -> Fingerprint:
     """Take the fingerprint of a live object, such as a function from a notebook.
 
     How the arrays of a data source lie in memory does not count, since each solver is handed them
@@ -94,7 +94,7 @@ _installed_closure = cache(sources.closure)
 
 
 def _libraries(
-    closures: Collection[Closure], environment: Environment
+    closures: Collection[Closure], environment: InstalledLibraries
 ) -> tuple[dict[str, Library], dict[str, str]]:
     """Find all the libraries under some closures, and the versions that a worker needs."""
     installed = {name for closure in closures for name in closure.libraries}

@@ -4,7 +4,7 @@ import ast
 from functools import cache
 from pathlib import Path
 
-from msbench.identity.hashing import digest
+from msbench.identity.hashing import digest, file_digest
 
 _ROOT = Path(__file__).parents[1]
 _MEASURING_CODE = (
@@ -21,7 +21,8 @@ _MEASURING_CODE = (
 def harness_digest() -> str:
     """Hash the code that times and scores, without its comments, docstrings and formatting."""
     paths = sorted(path for pattern in _MEASURING_CODE for path in _ROOT.glob(pattern))
-    return digest(*(_syntax(path.read_bytes()) for path in paths))
+    shims = sorted(_ROOT.glob("trial/guests/shims/msbench.*"))
+    return digest(*(_syntax(path.read_bytes()) for path in paths), *map(file_digest, shims))
 
 
 def _syntax(source: bytes) -> str:

@@ -18,23 +18,36 @@ from pydantic_core import to_jsonable_python
 
 from msbench.identity.code import Fingerprint
 from msbench.identity.hashing import digest
-from msbench.model.call import Call, File
+from msbench.model.call import Address, Call, File
+from msbench.model.guest import REQUIRES, Guest
 
 _BUDGET_KEYS = ("stop.time", "stop.steps", "stop.memory", "stop.warmup")
 
 
 def call_id(
-    name: str,
+    address: Address,
     fingerprint: Fingerprint,
     arguments: Mapping[str, Any],
     files: Mapping[str, list[File]],
     parts: Mapping[str, Call],
+    guest: Guest | None,
 ) -> str:
     """The id of a plugin with its arguments, in which a file counts by its content alone."""
-    values = dict(arguments)
+    is_solver = address.kind == "solver"  # Its requirements count by what they were resolved to.
+    values = {key: value for key, value in arguments.items() if key != REQUIRES or not is_solver}
     values |= {key: [file.digest for file in named] for key, named in files.items()}
     values |= {key: part.id for key, part in parts.items()}
-    return digest(name, fingerprint.code, fingerprint.libraries_digest, _canonical(values))
+    return digest(address.name, *code_and_libraries(fingerprint, guest), _canonical(values))
+
+
+def code_and_libraries(fingerprint: Fingerprint, guest: Guest | None) -> tuple[str, str]:
+    """Hash a plugin's source, with its program's, and the libraries that really run under it."""
+    if guest is None:
+        return fingerprint.code, fingerprint.libraries_digest
+    if guest.program is None:
+        return fingerprint.code, guest.environment.id
+    code = digest(fingerprint.code, repr(guest.program))
+    return code, digest(fingerprint.libraries_digest, guest.environment.id)
 
 
 def workload_id(problem: Call, data: Call | None) -> str:

@@ -27,7 +27,7 @@ class Library:
     build: str
 
 
-class Environment:
+class InstalledLibraries:
     """The libraries that this process would import now. It looks each one up once."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msbench.identity import sources
 from msbench.identity.hashing import digest, file_digest
-from msbench.identity.libraries import Environment
+from msbench.identity.libraries import InstalledLibraries
 
 _SOURCE = "source of "
 
@@ -18,7 +18,7 @@ def source_requirements(modules: Iterable[str]) -> list[str]:
 
 def installed(names: Iterable[str]) -> dict[str, str]:
     """Look up each library's version, or the hash of each package's source, in this process."""
-    environment = Environment()
+    environment = InstalledLibraries()
     return {
         name: _source_digest(name) if name.startswith(_SOURCE) else environment.version_of(name)
         for name in names

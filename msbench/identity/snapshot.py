@@ -67,6 +67,11 @@ def install(closures: Mapping[str, Closure]) -> None:
         sys.meta_path.insert(0, _FINDER)
 
 
+def installed() -> Mapping[str, Closure]:
+    """The plugin files that `install` was last given."""
+    return _FINDER.closures
+
+
 def closure_holding(name: str) -> Closure | None:
     """The closure of the plugin file that is module `name`, or that imports it as a helper."""
     if name not in _FINDER.sources:

@@ -68,20 +68,20 @@ def is_installed_library(top: str) -> bool:
 
 def folder_of(top: str) -> str | None:
     """The folder of the import path in which Python would find a top-level module, if any."""
-    location = _location_of(top)
+    location = location_of(top)
     return None if location is None else os.path.dirname(location)
 
 
 def files_of(top: str) -> list[Path]:
     """The source files and compiled extensions of a top-level module or package."""
-    location = Path(str(_location_of(top)))
+    location = Path(str(location_of(top)))
     if not location.is_dir():
         return [location] if location.is_file() else []
     suffixes = tuple(machinery.SOURCE_SUFFIXES + machinery.EXTENSION_SUFFIXES)
     return sorted(path for path in location.rglob("*") if path.name.endswith(suffixes))
 
 
-def _location_of(top: str) -> str | None:
+def location_of(top: str) -> str | None:
     """The absolute path of a top-level package's folder, or of a top-level module's file."""
     spec = _importable(top)
     if spec is None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msbench.model.guest import Guest
+
 
 class File(NamedTuple):
     """A file that a parameter names, with a hash of its content."""
@@ -39,6 +41,8 @@ class Call:
     parts: dict[str, "Call"]
     #: The solvers that find a problem's lower bound, in the order in which they are tried.
     references: tuple["Call", ...]
+    #: The process of its own in which a solver runs, if it has one.
+    guest: Guest | None = None
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ PARAMETER_PREFIXES = ("problem.", "data.", "solver.", "observer.", "stop.")
 #: The numbers that every checkpoint has, in the order of its fields.
 SCORE_COLUMNS = ("steps", "time", "cpu_time", "objective", "lower_bound", "error")
 TRAILING_COLUMNS = (
-    "label", "bound", "peak_memory", "rank", "margin", "finished_at", "disturbed",
+    "label", "method", "bound", "peak_memory", "rank", "margin", "finished_at", "disturbed",
     "host", "cpu", "threads", "commit", "versions", "instance", "variant", "protocol", "sweep",
     "trial", "traceback", "output",
 )  # fmt: skip

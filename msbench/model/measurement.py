@@ -57,6 +57,8 @@ class Measurement:
     peak_memory: int | None = None
     #: Whether `steps` counts the solver's own steps. A black box may show none.
     counts_steps: bool = True
+    #: The method that was the best, if the solver left that choice to the harness.
+    method: str = ""
     #: Whether the machine took so much time from the solver that its times are in doubt.
     disturbed: bool = False
 
@@ -84,3 +86,34 @@ class Measurement:
         if self.ended_at is None:
             return last
         return last._replace(time=self.ended_at.time, cpu_time=self.ended_at.cpu_time)
+
+
+class Restart(NamedTuple):
+    """One run of a black box. Until it is over, it has neither an ending nor a checkpoint."""
+
+    method: str
+    setting: float
+    #: It has none if it only missed the target.
+    ending: Status | None = None
+    time: float = 0.0
+    #: It has none if it failed or was killed, and then has a message.
+    checkpoint: Checkpoint | None = None
+    peak_memory: int | None = None
+    disturbed: bool = False
+    message: str = ""
+    traceback: str = ""
+
+    @property
+    def is_over(self) -> bool:
+        return self.ending is not None or self.checkpoint is not None
+
+    def failed(self, failure: Measurement) -> "Restart":
+        """Give this run as it is after a failure, or a kill."""
+        return self._replace(
+            ending=failure.status,
+            time=failure.ended_at.time if failure.ended_at else 0.0,
+            peak_memory=failure.peak_memory,
+            disturbed=failure.disturbed,
+            message=failure.message,
+            traceback=failure.traceback,
+        )

@@ -50,6 +50,8 @@ class TrialRecord(NamedTuple):
     bound: BoundSource | None
     peak_memory: int | None
     counts_steps: bool
+    #: The method that was the best, or "" if the harness had none to choose.
+    method: str
     disturbed: bool
     provenance: Provenance
     finished_at: str

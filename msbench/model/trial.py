@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msbench.model.call import Call, File
 from msbench.model.configuration import Budget, Configuration
+from msbench.model.guest import Part
 from msbench.model.identities import Protocol
 
 #: The id of a workload or of a data source's call, with the seed if that draws from it.
@@ -30,6 +31,11 @@ class Calls(NamedTuple):
         yield from self.chosen()
         for reference in self.problem.references:
             yield from reference.with_parts()
+
+    def environment_parts(self) -> set[Part]:
+        """Every part of an environment that the trial may use."""
+        guests = (call.guest for call in self.with_references())
+        return {part for guest in guests if guest for part in guest.environment.parts}
 
     def files(self) -> set[File]:
         """Every file that the trial may read."""

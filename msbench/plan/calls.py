@@ -8,10 +8,13 @@ from pydantic_core import to_jsonable_python
 
 from msbench.config.experiment import Layer, as_list, locate
 from msbench.config.interpolation import Lookup, Resolver, is_deferred
+from msbench.environments.builder import Planner
 from msbench.errors import InputError
 from msbench.identity import ids
 from msbench.identity.hashing import file_digest
 from msbench.model.call import Call, File
+from msbench.model.guest import REQUIRES
+from msbench.plan.guests import GuestMaker
 from msbench.plan.values import Axis, Given, alternatives, combinations, entries
 from msbench.plugins.chosen import Chosen
 from msbench.plugins.declare import Plugin
@@ -27,8 +30,9 @@ def names_a_plugin(parameter: Parameter) -> bool:
 class CallMaker:
     """Makes calls, and reads each file that they name only once."""
 
-    def __init__(self, registry: Registry, resolver: Resolver) -> None:
+    def __init__(self, registry: Registry, resolver: Resolver, environments: Planner) -> None:
         self._registry, self._resolver = registry, resolver
+        self._guests = GuestMaker(registry, environments)
         self._files: dict[Path, File] = {}
 
     def calls(
@@ -38,12 +42,18 @@ class CallMaker:
 
         `group` is how the plugin's config keys begin, if that is not with its own kind.
         """
-        group = group or plugin.kind
+        is_part, group = bool(group), group or plugin.kind
+        if is_part and (plugin.requires or plugin.program):
+            raise InputError(f"{plugin.name} runs in its own process, so no plugin can call it.")
         axes = {
             name: self._axis(plugin, parameter, given, group)
             for name, parameter in plugin.parameters.items()
             if name in given or names_a_plugin(parameter) or not is_opaque(parameter.default)
         }
+        if plugin.kind == "solver" and not is_part and (REQUIRES in given or plugin.requires):
+            parameter = Parameter(REQUIRES, str | None, plugin.requires)
+            axes[REQUIRES] = self._axis(plugin, parameter, given, group)
+        written_in = given[REQUIRES].layer.folder if REQUIRES in given else None
         references = tuple(
             call
             for name in plugin.reference
@@ -61,14 +71,18 @@ class CallMaker:
                     arguments[name] = to_jsonable_python(value)
                     key, folder = f"{group}.{name}", _folder_of(given.get(name))
                     files[name] = [self._file(key, path, folder) for path in as_list(value)]
+            guest = None
+            if plugin.kind == "solver":
+                guest = self._guests.guest(plugin, arguments.get(REQUIRES), written_in)
             yield Call(
-                id=ids.call_id(plugin.name, fingerprint, arguments, files, parts),
+                id=ids.call_id(address, fingerprint, arguments, files, parts, guest),
                 address=address,
                 arguments=arguments,
                 takes_rng="rng" in plugin.supplied,
                 files=files,
                 parts=parts,
                 references=references,
+                guest=guest,
             )
 
     def _axis(

@@ -79,14 +79,15 @@ class Describer:
             paths |= {f"{kind}.{name}": path for name, path in part.file_arguments().items()}
             contents += [file.digest for files in part.files.values() for file in files]
         label = _label([_Override(kind, call.name), *self._overrides(call)], fingerprint.content)
+        code, libraries = ids.code_and_libraries(fingerprint, call.guest)
         return Choice(
             name=call.name,
             parameters=to_jsonable_python(parameters, fallback=repr),
             label=label,
             paths=to_jsonable_python(paths),
             content=digest(*contents) if contents else "",
-            code=fingerprint.code,
-            libraries=fingerprint.libraries_digest,
+            code=code,
+            libraries=libraries,
         )
 
     def _overrides(self, call: Call) -> list[_Override]:
@@ -98,7 +99,7 @@ class Describer:
             is_one_given = any(part.arguments[name] is not None for name in plugin.exclusive)
             for name, value in part.arguments.items():
                 is_implied = value is None and is_one_given and name in plugin.exclusive
-                if not is_implied and not _is_default(value, plugin.parameters[name].default):
+                if not is_implied and not _is_default(value, plugin.default_of(name)):
                     key = f"{call.address.kind}.{name}"
                     found.setdefault(key, _Override(key, value, part.files.get(name)))
         return list(found.values())

@@ -1,15 +1,18 @@
 """Multiply each block's choices out into trials."""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
 from msbench.config import wall_time
 from msbench.config.experiment import Experiment, Layer
 from msbench.config.settings import Queue, Rank, Stop
+from msbench.environments.builder import Builder, Planner
 from msbench.errors import InputError
 from msbench.model.call import Call
 from msbench.model.configuration import Configuration
@@ -85,12 +88,29 @@ class Plan:
         return list({(t.configuration.key, t.budget, t.seed): t for t in trials}.values())
 
 
-def make_plan(experiment: Experiment) -> Plan:
-    """Check every name, key and value, before any work starts."""
+def make_plan(experiment: Experiment, builds: bool = True) -> Plan:
+    """Check every name, key and value, before any work starts. Then build the environments.
+
+    A plan that was made without `builds` can only be shown.
+    """
     registry = Registry.load(experiment.plugins)
     if experiment.study:
         registry.get("study", experiment.study)
-    selector = Selector(registry, experiment.resolver)
+    grids, notices = _grids(experiment, registry, planner := Planner())
+    check_size(sum(grid.size for grid in grids))
+    _check_columns(grids, experiment, registry)
+    if isinstance(experiment.cluster, Queue):
+        _check_wall_time(grids, experiment.cluster)
+    if builds and planner.was_asked:
+        grids, notices = _grids(experiment, registry, Builder(partial(print, file=sys.stderr)))
+    return Plan(experiment, registry, grids, [*registry.failures, *dict.fromkeys(notices)])
+
+
+def _grids(
+    experiment: Experiment, registry: Registry, environments: Planner
+) -> tuple[list[Grid], list[str]]:
+    """Make the grids of all blocks, with what the user should know about them."""
+    selector = Selector(registry, experiment.resolver, environments)
 
     def grids_of(layers: list[Layer], pinned: dict[str, Any]) -> list[Grid]:
         """Make a block's grid, or split the block if one of its keys needs another to be fixed."""
@@ -102,11 +122,7 @@ def make_plan(experiment: Experiment) -> Plan:
 
     grids = [grid for block in experiment.blocks for grid in grids_of(block, {})]
     selector.check_all_taken()
-    check_size(sum(grid.size for grid in grids))
-    _check_columns(grids, experiment, registry)
-    if isinstance(experiment.cluster, Queue):
-        _check_wall_time(grids, experiment.cluster)
-    return Plan(experiment, registry, grids, [*registry.failures, *dict.fromkeys(selector.notices)])
+    return grids, selector.notices
 
 
 def _grid(part: Part) -> Grid:

@@ -60,7 +60,7 @@ class Part:
 
         def select() -> list[Call]:
             problem = self.problem_plugin()
-            fallback = list(problem.solvers) or self._registry.names("solver")
+            fallback = list(problem.solvers) or self._registry.default_solvers()
             only = problem.name if kind == "problem" else None
             return self._selector.select(
                 kind, self._layers, self.lookup, fallback if kind == "solver" else [], only

@@ -28,11 +28,12 @@ class Chosen:
         return self.plugin.function(*inputs, **self.arguments, **taken)
 
     def answers(self, view: Any, rng: Any, **secrets: Any) -> Iterator[Answer]:
-        """Run a solver of any style on a view. A black box runs once, at a tight setting."""
+        """Run a solver of any style on a view. A black box runs once: its first method, tightly."""
         plugin = self.plugin
-        handed = arranged(view, plugin.layout_for(view))
+        arguments, *_ = plugin.methods_for(view, self.arguments).values()
+        handed = arranged(view, plugin.layout_for(view, arguments))
         setting = {plugin.restart: TIGHT_SETTINGS[plugin.restart]} if plugin.restart else {}
-        run = Chosen(plugin, self.arguments | setting)
+        run = Chosen(plugin, arguments | setting)
         steps = steps_of(lambda: run(handed, rng=rng, **secrets))
         return within_budget(steps) if isinstance(view, Metered) else map(Answer.of, steps)
 

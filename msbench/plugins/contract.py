@@ -9,6 +9,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self, runtime_checkable
 
+import numpy as np
+
 from msbench.errors import BudgetSpent
 
 #: The setting of a black box that is run once, as a reference or inside another solver.
@@ -62,6 +64,18 @@ class Answer:
     def of(cls, value: Any) -> Self:
         """Wrap whatever a solver yielded or returned."""
         return value if isinstance(value, cls) else cls(value)
+
+
+def computed(value: Any) -> Any:
+    """Turn whatever NumPy can read as an array into one. Scoring refuses anything else.
+
+    An answer that is computed only when it is read, as JAX's arrays are, is read on the clock.
+    """
+    if type(value) is np.ndarray:
+        return value
+    if isinstance(value, Answer):
+        return Answer(computed(value.w), computed(value.dual))
+    return np.asarray(value) if isinstance(value, list) or hasattr(value, "__array__") else value
 
 
 def steps_of(solve: Callable[[], Any]) -> Generator[Any, None, None]:

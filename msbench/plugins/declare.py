@@ -3,17 +3,23 @@
 import inspect
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, overload
 
 from msbench.errors import Unsupported
+from msbench.model.guest import REQUIRES
 from msbench.plugins.parameters import REQUIRED, Parameter
 
 F = TypeVar("F", bound=Callable[..., Any])
-Layout = str | Callable[[Any], str | None] | None
+Layout = str | Callable[..., str | None] | None
+#: A black box's parameter, and a function that lists the values of it that suit a view.
+BestOf = tuple[str, Callable[[Any], Collection[str]]]
+#: The value of that parameter which leaves the choice to the harness.
+BEST = "best"
 
 _MARK = "__msbench_plugin__"
 #: A module's plugins, and the `__spec__` that it had when they were declared.
@@ -36,6 +42,10 @@ class Plugin:
     layout: Layout = None
     restart: str | None = None
     knows: tuple[str, ...] = ()
+    #: Solvers: the methods that compete, its own environment, and its source in another language.
+    best_of: BestOf | None = None
+    requires: str | None = None
+    program: str | None = None
     #: Problems: who finds the lower bound, who runs by default, what excludes what, and the
     #: rule that ranks solvers.
     reference: tuple[str, ...] = ()
@@ -52,12 +62,34 @@ class Plugin:
         is_class = inspect.isclass(self.function)
         return re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", name).lower() if is_class else name
 
-    def layout_for(self, view: Any) -> str | None:
+    def layout_for(self, view: Any, arguments: Mapping[str, Any]) -> str | None:
         """The layout that a solver wants. Raises `Unsupported` if it does not take the view."""
         if not isinstance(view, self.views):
             taken = " or ".join(cls.__name__ for cls in self.views)
             raise Unsupported(f"{self.name} takes {taken}, not {type(view).__name__}")
-        return self.layout(view) if callable(self.layout) else self.layout
+        if not callable(self.layout):
+            return self.layout
+        return self.layout(view, **{name: arguments[name] for name in self._layout_parameters})
+
+    def methods_for(self, view: Any, arguments: dict[str, Any]) -> dict[str, dict[str, Any]]:
+        """Give the arguments for each method that competes. Without a choice, its name is ""."""
+        if self.best_of is None or arguments[self.best_of[0]] != BEST:
+            return {"": arguments}
+        name, methods_that_suit = self.best_of
+        if not (methods := methods_that_suit(view)):
+            raise Unsupported("has no method for this problem")
+        return {method: arguments | {name: method} for method in methods}
+
+    def default_of(self, key: str) -> Any:
+        """Give the default of one of its config keys."""
+        return self.parameters[key].default if key in self.parameters else self.requires
+
+    @cached_property
+    def _layout_parameters(self) -> list[str]:
+        """The solver's parameters that its `layout` function takes too, after the view."""
+        assert callable(self.layout)
+        _, *names = inspect.signature(self.layout).parameters
+        return [name for name in names if name in self.parameters]
 
     @property
     def summary(self) -> str:
@@ -108,8 +140,10 @@ def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any
     taken = frozenset(name for name in ("rng", *supplied) if parameters.pop(name, None))
     if (restart := traits.get("restart")) and not parameters.pop(restart, None):
         raise TypeError(f"solver {function.__name__} has no parameter {restart!r} to restart on")
-    if "name" in parameters:
-        raise TypeError(f"{kind} {function.__name__}: the parameter name 'name' is reserved")
+    if (best_of := traits.get("best_of")) and not (restart and best_of[0] in parameters):
+        raise TypeError(f"solver {function.__name__}: best_of needs restart= and that parameter")
+    for name in {"name", REQUIRES if kind == "solver" else "name"} & parameters.keys():
+        raise TypeError(f"{kind} {function.__name__}: the parameter name {name!r} is reserved")
 
     declared = Plugin(kind, function, parameters, takes_input, taken, **traits)
     setattr(function, _MARK, declared)
@@ -157,6 +191,9 @@ def solver(
     restart: Literal["tol", "max_iter"] | None = None,
     layout: Layout = None,
     knows: Sequence[str] = (),
+    best_of: BestOf | None = None,
+    requires: str | None = None,
+    program: str | None = None,
 ) -> Callable[[F], F]: ...
 def solver(
     function: Any = None,
@@ -165,20 +202,25 @@ def solver(
     restart: str | None = None,
     layout: Layout = None,
     knows: Sequence[str] = (),
+    best_of: BestOf | None = None,
+    requires: str | None = None,
+    program: str | None = None,
 ) -> Any:
     """Register a function of a view that yields an answer at each step, or returns one.
 
     `restart` marks a black box, which is rerun cold with that parameter tightened. `layout`
     ("rows", "columns", or a function of the view) is how the data is handed over, off the clock.
     `knows` names parameters that the problem fills in from its secrets, as the results record.
+    `best_of` names a black box's parameter, and lists the methods for a view: where its value is
+    "best", the harness finds the fastest. `requires` gives the solver an environment of its own.
+    With `program`, a file in another language, the function returns that program's inputs.
     """
     if restart not in (None, "tol", "max_iter"):
         raise TypeError(f"restart must be 'tol' or 'max_iter', not {restart!r}")
+    traits = {"restart": restart, "layout": layout, "knows": tuple(knows), "best_of": best_of}
 
     def decorate(function: F) -> F:
-        return _declare(
-            "solver", function, knows, restart=restart, layout=layout, knows=tuple(knows)
-        )
+        return _declare("solver", function, knows, requires=requires, program=program, **traits)
 
     return decorate if function is None else decorate(function)
 

@@ -4,6 +4,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -14,13 +15,14 @@ import cloudpickle
 from msbench.errors import InputError, unknown
 from msbench.identity import code, snapshot, sources
 from msbench.identity.code import Fingerprint
-from msbench.identity.libraries import Environment
+from msbench.identity.libraries import InstalledLibraries
 from msbench.identity.objects import is_importable
 from msbench.identity.sources import Closure
 from msbench.jit import disk_cache
 from msbench.model.call import Address
 from msbench.plugins.declare import Plugin, plugin_of, plugins_in
 from msbench.plugins.files import closure_of, read_plugin_files
+from msbench.plugins.stand_ins import import_with_stand_ins
 
 #: A plugin's kind and its name.
 Key = tuple[str, str]
@@ -40,13 +42,15 @@ class Registry:
         self.files = files
         #: A line for each module that failed to import.
         self.failures: list[str] = []
+        #: The solvers that can only run in an environment of their own, each with such a line.
+        self.lacks_libraries: dict[Key, str] = {}
         #: The plugins that came from files.
         self.from_files: list[Plugin] = []
         #: The pickles of those plugins in use that have no module.
         self.pickles: dict[Key, bytes] = {}
         self._entries: dict[Key, _Entry] = {}
         self._fingerprints: dict[Key, Fingerprint] = {}
-        self._environment = Environment()
+        self._environment = InstalledLibraries()
 
     @classmethod
     def load(cls, extra: Iterable[Any] = ()) -> "Registry":
@@ -79,6 +83,17 @@ class Registry:
             raise InputError("\n".join([str(error), *self.failures]))
         return self._entries[kind, name].plugin
 
+    def excuse(self, failure: str) -> None:
+        """Stop counting an import as failed, since a solver's environment has what it lacked."""
+        self.failures = [line for line in self.failures if line != failure]
+
+    def default_solvers(self) -> list[str]:
+        """Name the solvers that run unasked: not the installed ones that would download things."""
+        solvers = {name: self.get("solver", name) for name in self.names("solver")}
+        own = [name for name, s in solvers.items() if s.requires and s in self.from_files]
+        plain = [name for name, s in solvers.items() if not s.requires]
+        return sorted([*own, *(n for n in plain if ("solver", n) not in self.lacks_libraries)])
+
     def address(self, kind: str, name: str) -> Address:
         """Say where another process finds a plugin."""
         return Address(
@@ -90,7 +105,7 @@ class Registry:
             plugin, module = self._entries[kind, name]
             if module is None:
                 self.pickles[kind, name] = _pickled(plugin)
-                behaviour = [plugin.function, plugin.restart, plugin.layout]
+                behaviour = [plugin.function, plugin.restart, plugin.layout, plugin.best_of]
                 found = code.of_object(behaviour, self._environment, is_data=kind == "data")
             else:
                 found = code.of_module(module, self._environment)
@@ -135,6 +150,8 @@ class Registry:
         except (Exception, SystemExit) as error:
             where = self.files[name].sources[name].path if name in self.files else name
             self.failures.append(f"plugin {where} failed to import: {_cause(error)}")
+            if isinstance(error, ModuleNotFoundError):
+                self._add_solvers_without_libraries(name, self.failures[-1])
             return
         for plugin in plugins_in(module):
             # A plugin's identity must not depend on a module that only imports it.
@@ -143,6 +160,15 @@ class Registry:
         for child in pkgutil.iter_modules(getattr(module, "__path__", []), f"{name}."):
             if not child.name.rpartition(".")[2].startswith(("_", "test", "conftest")):
                 self._add_module(child.name)
+
+    def _add_solvers_without_libraries(self, name: str, failure: str) -> None:
+        with suppress(Exception, SystemExit):
+            for plugin in plugins_in(import_with_stand_ins(name)):
+                if plugin.kind == "solver" and plugin.function.__module__ == name:
+                    self._add(plugin, name)
+                    self.lacks_libraries[plugin.kind, plugin.name] = failure
+                    if plugin.requires:
+                        self.excuse(failure)
 
     def _add_adapted(self, module: ModuleType) -> None:
         """Let each plugin of the kind `adapter` make plugins of a file in another tool's form."""

@@ -66,6 +66,9 @@ def _remarks(table: Table, row: Row) -> str:
     tally += row.excluded
     tally["disturbed"] = sum(trial.disturbed for trial in row.trials)
     remarks = [f"{number} {what}" for what, number in tally.items() if number]
+    methods = Counter(trial.method for trial in row.trials if trial.method)
+    if methods:
+        remarks.append(f"by {' or '.join(method for method, _ in methods.most_common())}")
     is_worth_showing = ranking.shortfall != "error" or not math.isfinite(row.median)
     if is_worth_showing and math.isfinite(row.shortfall):
         precision = 6 if ranking.shortfall == "objective" else 2

@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 from msbench.model.configuration import Configuration
-from msbench.model.measurement import Checkpoint, Measurement
+from msbench.model.measurement import Checkpoint, Measurement, Restart
 from msbench.model.trial import Calls, Trial
 from msbench.trial.monitor import Bounds
 from msbench.trial.runner import Known
@@ -80,7 +80,7 @@ class SharedState(ctypes.Structure):
         ("compiling", ctypes.c_int64),
         # The child's resident memory when the phase began.
         ("baseline", ctypes.c_int64),
-        # Its resident memory, its number of threads and what it held when its last trial ended.
+        # How it was when its last trial ended. A guest counts in its memory, and as a thread.
         ("resident", ctypes.c_int64),
         ("threads", ctypes.c_int64),
         ("holds_large_instance", ctypes.c_int64),
@@ -102,21 +102,36 @@ def map_state(descriptor: int) -> SharedState:
     return SharedState.from_buffer(mmap.mmap(descriptor, STATE_BYTES))
 
 
-def append(journal: int, entry: Checkpoint | Measurement) -> None:
+class Journal(NamedTuple):
+    """What a child had kept of its trial when it died."""
+
+    checkpoints: list[Checkpoint]
+    #: The last measurement, which stands whatever came after it.
+    measurement: Measurement | None
+    #: A black box's runs that were over, and the one that was under way.
+    restarts: list[Restart]
+    open_restart: Restart | None
+
+
+def append(journal: int, entry: Checkpoint | Measurement | Restart) -> None:
     os.write(journal, pickle.dumps(entry))
 
 
-def read(journal: int) -> tuple[list[Checkpoint], Measurement | None]:
-    """Read the checkpoints that a dead child had written whole, and its last kept measurement."""
-    checkpoints, kept = [], None
+def read(journal: int) -> Journal:
+    """Read the entries that a dead child had written whole."""
+    entries = []
     with open(journal, "rb", closefd=False) as file, suppress(EOFError, pickle.UnpicklingError):
         file.seek(0)
         while True:
-            if isinstance(entry := pickle.load(file), Measurement):
-                kept = entry
-            else:
-                checkpoints.append(entry)
-    return checkpoints, kept
+            entries.append(pickle.load(file))
+    measurements = [entry for entry in entries if isinstance(entry, Measurement)]
+    restarts = [entry for entry in entries if isinstance(entry, Restart)]
+    return Journal(
+        checkpoints=[entry for entry in entries if isinstance(entry, Checkpoint)],
+        measurement=measurements[-1] if measurements else None,
+        restarts=[restart for restart in restarts if restart.is_over],
+        open_restart=restarts[-1] if restarts and not restarts[-1].is_over else None,
+    )
 
 
 class Descriptors(NamedTuple):

@@ -16,11 +16,11 @@ from numba.core import event
 from threadpoolctl import ThreadpoolController
 
 from msbench.errors import InputError
-from msbench.model.measurement import Checkpoint, Measurement
+from msbench.model.measurement import Checkpoint, Measurement, Restart
 from msbench.sandbox import channels, lifeline
 from msbench.sandbox.channels import Descriptors, InstanceBuilt, TrialEnded
 from msbench.sandbox.context import Context
-from msbench.trial import memory, subprocesses
+from msbench.trial import memory
 from msbench.trial.interference import seconds_waited
 from msbench.trial.monitor import COMPILATION_LIMIT, Bounds, Monitor, Phase
 from msbench.trial.runner import Runner
@@ -59,7 +59,8 @@ def main(context: Context, descriptors: Descriptors) -> None:
                 reply = error
             else:
                 monitor.falls_idle(runner.instances.holds_large_instance)
-                is_clean = not subprocesses.exist() and not _has_a_busy_thread()
+                has_strays = monitor.subprocesses.pids() - runner.guests.pids
+                is_clean = not has_strays and not _has_a_busy_thread()
                 reply = TrialEnded(measurement, is_clean)
             monitor.forget_kept()
             connection.send_bytes(pickle.dumps(reply))
@@ -86,7 +87,7 @@ class _ReportingMonitor(Monitor, event.Listener):
     def begin(self, phase: Phase) -> None:
         super().begin(phase)
         self.clock_stops()
-        self._state.baseline = memory.resident()
+        self._state.baseline = memory.resident() + self.subprocesses.memory()
         self._state.waited = seconds_waited()
         self._state.phase = phase
 
@@ -115,6 +116,9 @@ class _ReportingMonitor(Monitor, event.Listener):
     def keep_measurement(self, measurement: Measurement) -> None:
         channels.append(self._journal, measurement)
 
+    def keep_restart(self, restart: Restart) -> None:
+        channels.append(self._journal, restart)
+
     def forget_kept(self) -> None:
         os.ftruncate(self._journal, 0)
 
@@ -127,7 +131,8 @@ class _ReportingMonitor(Monitor, event.Listener):
     def falls_idle(self, holds_large_instance: bool) -> None:
         self._reset_thread_limits()
         self._state.holds_large_instance = holds_large_instance
-        self._state.resident, self._state.threads = memory.resident(), _count_threads()
+        self._state.resident = memory.resident() + self.subprocesses.memory()
+        self._state.threads = _count_threads() + len(self.subprocesses.pids())
 
     def _reset_thread_limits(self) -> None:
         for pool in self._thread_pools:

@@ -11,7 +11,6 @@ import tempfile
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from time import monotonic
 from typing import IO
 
@@ -24,16 +23,13 @@ from msbench.sandbox.channels import Descriptors
 from msbench.sandbox.context import Context
 from msbench.trial import interference
 from msbench.trial.monitor import Phase, harness_limit
+from msbench.trial.process_settings import for_solvers
 from msbench.trial.runner import Known
 from msbench.trial.subprocesses import Subprocesses
 
 #: How many bytes from the end of a trial's output are stored.
 OUTPUT_KEPT = 20_000
 _DROPPING_SECONDS = 10
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS",
-)  # fmt: skip
 
 
 class TemplateLost(RuntimeError):
@@ -55,7 +51,7 @@ class Template:
             stdout=self._output,
             stderr=self._output,
             pass_fds=shared,
-            env=_environment(context.threads),
+            env=for_solvers(context.threads),
             start_new_session=True,
         )
         theirs.close()
@@ -164,11 +160,7 @@ class Child:
 
     def seconds_waited(self) -> float:
         """Say how long it has waited for a core since its phase began."""
-        try:
-            schedstat = Path(f"/proc/{self._process.pid}/schedstat").read_bytes()
-        except OSError:
-            return 0.0
-        return interference.waited_in(schedstat) - self.state.waited
+        return max(0.0, interference.seconds_waited_by(self._process.pid) - self.state.waited)
 
     def own_memory(self) -> int:
         """Estimate the memory that closing this child would free, between two trials."""
@@ -184,7 +176,7 @@ class Child:
     def rest(self) -> None:
         """Let another solver have the memory and the core, until `wake` is called.
 
-        A child that has other threads is stopped, since they might wake meanwhile.
+        A child that has other threads, or a guest, is stopped, since they might wake meanwhile.
         """
         if self.state.holds_large_instance:
             with suppress(EOFError, ConnectionError):  # Its next use finds it dead.
@@ -223,14 +215,6 @@ class Child:
         os.close(self._lifeline)
         for channel in (self._connection, self._state_file, self.journal, self._output):
             channel.close()
-
-
-def _environment(threads: int) -> dict[str, str]:
-    """Set the thread count and repeatable hashing, and drop the malloc tuning of Dask's nanny."""
-    inherited = {key: value for key, value in os.environ.items() if not key.startswith("MALLOC_")}
-    # OpenBLAS's idle threads would spin on the cores that a solver's own threads need.
-    fixed = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1", "OPENBLAS_THREAD_TIMEOUT": "16"}
-    return inherited | fixed | dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 def _scratch_file() -> IO[bytes]:

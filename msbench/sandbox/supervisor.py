@@ -9,7 +9,7 @@ from time import monotonic, sleep
 import psutil
 
 from msbench.errors import InputError
-from msbench.model.measurement import Measurement, Seconds
+from msbench.model.measurement import Measurement, Restart, Seconds
 from msbench.model.status import Status
 from msbench.model.trial import SeededId, Trial
 from msbench.sandbox import channels
@@ -19,6 +19,7 @@ from msbench.sandbox.pool import ChildPool, SharedTemplate
 from msbench.sandbox.process import OUTPUT_KEPT, Child
 from msbench.trial import memory
 from msbench.trial.attempts import Attempts
+from msbench.trial.failures import cause_of_death
 from msbench.trial.interference import is_disturbing
 from msbench.trial.monitor import Bounds, Phase
 from msbench.trial.runner import Known
@@ -30,7 +31,7 @@ _SUSPENSION_SECONDS = 1.0
 #: Output beyond this many bytes is dropped while the trial runs, all but its end.
 _MOST_OUTPUT = 100_000_000
 _DURING = {
-    Phase.SETUP: " while its plugins were loaded",
+    Phase.SETUP: " while it was set up",
     Phase.INSTANCE: " while the instance was made",
     Phase.WARM_UP: " during the warm-up",
     Phase.SOLVE: "",
@@ -54,6 +55,8 @@ class _Running:
     #: Whether the child, or this process with it, was seen to be suspended.
     was_suspended: bool = False
     earlier_output: bytes = b""
+    #: The runs that a black box has made in children that were lost.
+    restarts: tuple[Restart, ...] = ()
     #: The most that the solver and its subprocesses held together, if it was seen to have any.
     peak_with_subprocesses: int = 0
 
@@ -123,14 +126,16 @@ class Supervisor:
 
     def _send(self, running: _Running) -> None:
         crashed = self._crashed_references.get(running.trial.instance, frozenset())
-        running.child.send(running.trial, Known(running.bounds, crashed, running.has_died_on_decoy))
+        known = Known(running.bounds, crashed, running.has_died_on_decoy, running.restarts)
+        running.child.send(running.trial, known)
 
     def _start_again(self, running: _Running, keeps_child: bool = False) -> None:
         if not keeps_child:
             self._children.discard_active()
             running.child = self._children.activate(running.trial.calls.solver)
-        running.earlier_output, running.peak_with_subprocesses = b"", 0
-        running.was_suspended = False
+        running.peak_with_subprocesses, running.was_suspended = 0, False
+        if not running.restarts:
+            running.earlier_output = b""
         self._send(running)
 
     def _enforce_limits(self, running: _Running) -> Measurement | None:
@@ -189,7 +194,7 @@ class Supervisor:
             running.was_excused = True
             self._start_again(running)
             return None
-        return self._after_loss(running, Measurement(Status.CRASHED, _cause_of_death(status)))
+        return self._after_loss(running, Measurement(Status.CRASHED, cause_of_death(status)))
 
     def _after_loss(self, running: _Running, ending: Measurement) -> Measurement | None:
         """End the child, and make what it had reported so far into the trial's measurement."""
@@ -198,6 +203,8 @@ class Supervisor:
         is_timed = origin and phase == Phase.SOLVE
         ended_at = Seconds(monotonic() - origin, math.nan) if is_timed else None
         child.kill()
+        journal = channels.read(child.journal.fileno())
+        running.restarts += tuple(journal.restarts)
         if phase in (Phase.REFERENCE, Phase.DECOY):  # Neither is this trial's fault.
             if running.was_suspended and not running.was_excused:
                 running.was_excused = True
@@ -205,13 +212,14 @@ class Supervisor:
                 self._leave_out(running, phase)
             self._start_again(running)
             return None
-        trace, kept = channels.read(child.journal.fileno())
-        measurement = kept or replace(
-            ending,
-            message=ending.message + _DURING[phase],
-            trace=tuple(trace),
-            ended_at=ended_at,
-            lacks_instance=phase == Phase.INSTANCE,
+        ending = replace(ending, message=ending.message + _DURING[phase], ended_at=ended_at)
+        if journal.open_restart:  # The search goes on in a new child.
+            running.restarts += (journal.open_restart.failed(ending),)
+            running.earlier_output = (running.earlier_output + child.take_output())[-OUTPUT_KEPT:]
+            self._start_again(running)
+            return None
+        measurement = journal.measurement or replace(
+            ending, trace=tuple(journal.checkpoints), lacks_instance=phase == Phase.INSTANCE
         )
         return self._finish(running, measurement, keeps_child=False)
 
@@ -239,6 +247,7 @@ class Supervisor:
 
         settled = running.attempts.settle(measured)
         if settled is None:
+            running.restarts = ()
             self._start_again(running, keeps_child)
             return None
         if not keeps_child:
@@ -252,10 +261,3 @@ def _may_have_lost_time(measured: Measurement) -> bool:
     final = measured.final
     was_off_core = is_disturbing(final.time - final.cpu_time, final.time)
     return measured.status is Status.TIMEOUT or (measured.status.is_complete and was_off_core)
-
-
-def _cause_of_death(status: int) -> str:
-    if status < 0:
-        names = {number.value: number.name for number in signal.Signals}
-        return f"the process was killed by {names.get(-status, f'signal {-status}')}"
-    return f"the process exited with status {status}"

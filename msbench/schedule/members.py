@@ -3,6 +3,8 @@
 Every call to a worker is made in a thread, so one that is dead or frozen holds up nothing else.
 """
 
+import io
+import shutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,9 +14,11 @@ from typing import Any
 
 from distributed.comm import CommClosedError
 
+from msbench.environments import transfer
 from msbench.errors import InputError
 from msbench.identity import requirements
 from msbench.model.call import File
+from msbench.model.guest import Part
 from msbench.model.identities import Machine
 from msbench.schedule import worker as on_worker
 from msbench.schedule.open_cluster import OpenCluster
@@ -97,14 +101,18 @@ class Members:
             if other.machine and other.place == member.place and not other.slots:
                 self._open(other)
 
-    def send_file(self, member: Member, file: File) -> None:
+    def send_file(self, member: Member, file: File | Part) -> None:
+        send_chunk = partial(self._call, member, on_worker.receive_chunk, self._sweep, file)
+
         def send() -> None:
-            with open(file.path, "rb") as source:
-                while True:
-                    offset, chunk = source.tell(), source.read(_CHUNK_BYTES)
-                    self._call(member, on_worker.receive_chunk, self._sweep, file, offset, chunk)
-                    if not chunk:
-                        return
+            upload = _Upload(send_chunk)
+            with io.BufferedWriter(upload, _CHUNK_BYTES) as stream:
+                if isinstance(file, Part):
+                    transfer.pack(file, stream)
+                else:
+                    with open(file.path, "rb") as source:
+                        shutil.copyfileobj(source, stream)
+            send_chunk(upload.size, b"")
 
         if file.digest not in member.receiving:
             member.receiving.add(file.digest)
@@ -176,6 +184,21 @@ class Members:
                     self._post(partial(conclude, None, error))
 
         threading.Thread(target=run, daemon=True).start()
+
+
+class _Upload(io.RawIOBase):
+    """A stream that passes on each chunk with its offset."""
+
+    def __init__(self, send_chunk: Callable[[int, bytes], object]) -> None:
+        self._send_chunk, self.size = send_chunk, 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, chunk: Any) -> int:
+        self._send_chunk(self.size, bytes(chunk))
+        self.size += len(chunk)
+        return len(chunk)
 
 
 def _is_unanswered(error: Exception) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msbench.errors import InputError
 from msbench.model.call import File
+from msbench.model.guest import Part
 from msbench.model.measurement import Measurement
 from msbench.model.trial import SeededId, Trial
 from msbench.trial.monitor import Bounds
@@ -45,9 +46,9 @@ class Built(NamedTuple):
 
 
 class NeedsFile(NamedTuple):
-    """A batch waits for a data file. This is repeated until the file has come."""
+    """A batch waits for a data file or an environment. This is repeated until that has come."""
 
-    file: File
+    file: File | Part
 
 
 class MetBadInput(NamedTuple):

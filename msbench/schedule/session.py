@@ -15,6 +15,8 @@ from distributed.worker import thread_state
 
 from msbench.errors import InputError
 from msbench.identity import resources
+from msbench.model.call import File
+from msbench.model.guest import Part
 from msbench.model.trial import SeededId
 from msbench.sandbox.context import Context
 from msbench.sandbox.pool import SharedTemplate
@@ -101,7 +103,9 @@ class Session:
         self._ended.wait(BATCH_SECONDS)
 
     def _wait_for_files(self, offer: list[Offered]) -> None:
-        files = {file for calls in {item.trial.calls for item in offer} for file in calls.files()}
+        files: set[File | Part] = set()
+        for calls in {item.trial.calls for item in offer}:
+            files |= calls.files() | calls.environment_parts()
         next_request = 0.0
         while (missing := self.files.missing(files)) and self._may_go_on():
             if monotonic() > next_request:

@@ -10,6 +10,7 @@ from distributed import Worker, get_worker
 from msbench.identity import requirements, resources
 from msbench.identity.machine import this_machine
 from msbench.model.call import File
+from msbench.model.guest import Part
 from msbench.sandbox.context import Context
 from msbench.schedule.session import Session
 
@@ -44,7 +45,7 @@ def open_session(worker: Worker, sweep: str, context: Context, slots: int) -> No
         _SESSIONS[sweep, worker.address] = Session(worker, sweep, context, slots)
 
 
-def receive_chunk(worker: Worker, sweep: str, file: File, offset: int, chunk: bytes) -> None:
+def receive_chunk(worker: Worker, sweep: str, file: File | Part, offset: int, chunk: bytes) -> None:
     _SESSIONS[sweep, worker.address].files.receive(file, offset, chunk)
 
 

@@ -27,6 +27,7 @@ def columns_of(trial: TrialRecord) -> dict[str, Any]:
         "status": str(trial.status),
         "message": trial.message,
         **_checkpoint_columns(trial.final),
+        "method": trial.method or None,
         "bound": trial.bound,
         "peak_memory": trial.peak_memory,
         "rank": None if trial.superseded else ranking.name,

@@ -38,6 +38,7 @@ class _Shared(NamedTuple):
     bound: Any
     provenance: Provenance
     counts_steps: bool
+    method: str
     disturbed: bool
     superseded: bool
 
@@ -60,7 +61,7 @@ class Reader:
             "SELECT trials.id, trials.seed, is_seeded, peak_memory, finished_at, metrics,"
             " steps, time, cpu_time, objective, lower_bound, error,"
             " asked.sweep, asked.configuration, status, message, metric_names, bound, provenance,"
-            f" counts_steps, disturbed, {'asked.superseded' if sweep is None else 'FALSE'}"
+            f" method, counts_steps, disturbed, {'asked.superseded' if sweep is None else 'FALSE'}"
             f" FROM trials JOIN {asked} AS asked ON asked.trial = trials.id"
         )
         if sweep is not None:
@@ -108,6 +109,7 @@ class Reader:
             shared.bound,
             peak_memory,
             shared.counts_steps,
+            shared.method,
             shared.disturbed,
             shared.provenance,
             sys.intern(finished_at),
@@ -115,7 +117,7 @@ class Reader:
         )
 
     def _read_shared(self, *values: Any) -> _Shared:
-        sweep, configuration, status, message, names, bound, provenance, *flags = values
+        sweep, configuration, status, message, names, bound, provenance, method, *flags = values
         counts_steps, disturbed, superseded = map(bool, flags)
         return _Shared(
             sweep=self._sweep(sweep),
@@ -126,6 +128,7 @@ class Reader:
             bound=bound and sys.intern(bound),
             provenance=self._parts.get(Provenance, provenance),
             counts_steps=counts_steps,
+            method=method,
             disturbed=disturbed,
             superseded=superseded,
         )

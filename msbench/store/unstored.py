@@ -27,6 +27,7 @@ def unstored_record(trial: Trial, measurement: Measurement, machine: Machine) ->
         bound=measurement.bound,
         peak_memory=measurement.peak_memory,
         counts_steps=measurement.counts_steps,
+        method=measurement.method,
         disturbed=measurement.disturbed,
         provenance=Provenance(machine, commit=None, versions={}, plugins=(), references=()),
         finished_at="",

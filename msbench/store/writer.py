@@ -205,6 +205,7 @@ class Writer:
             "bound": measurement.bound,
             "peak_memory": measurement.peak_memory,
             "counts_steps": measurement.counts_steps,
+            "method": measurement.method,
             "disturbed": measurement.disturbed,
             "time_needed": measurement.time_needed,
             "warm_up_needed": measurement.warm_up_needed,
@@ -222,11 +223,13 @@ class Writer:
     def _provenance_of(self, calls: Calls, machine: Machine, references_tried: int) -> int:
         addresses = tuple(call.address for call in calls.chosen())
         references = tuple(call.id for call in calls.problem.references[:references_tried])
-        known = machine, addresses, references
+        environment = calls.solver.guest and calls.solver.guest.environment
+        known = machine, addresses, references, environment
         if known not in self._provenance:
             versions = {"msbench": self._version}
             for address in addresses:
                 versions |= self._registry.fingerprint(address.kind, address.name).versions
+            versions |= environment.versions if environment else {}
             plugins = self._registry.paths()
             provenance = Provenance(machine, self._commit, versions, plugins, references)
             self._provenance[known] = self._parts.add(provenance)

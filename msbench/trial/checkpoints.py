@@ -5,13 +5,14 @@ Where steps grow slower on the way, the clock adds checkpoints between those.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from time import perf_counter
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 from msbench.model.measurement import Checkpoint
 from msbench.model.status import Status
-from msbench.trial.launcher import Run
+from msbench.trial import observing
+from msbench.trial.observing import Observer
+from msbench.trial.runs import Run
 from msbench.trial.scoring import BadAnswer, Scoring
 
 #: A checkpoint comes after at most this fraction more time.
@@ -32,19 +33,23 @@ class StepLimits(NamedTuple):
 
 def run_steps(
     run: Run,
-    steps: Iterator[Any],
     scoring: Scoring,
     limits: StepLimits,
     record: Callable[[Checkpoint], None],
+    observer: Observer | None = None,
 ) -> Status:
     """Take the steps of a run until it reaches the target, ends, or spends a budget."""
-    clock, answer = run.clock, None
-    count = last_recorded = 0
+    clock, last_recorded = run.clock, 0
     next_step, next_time = 1, math.inf
     tentative: Checkpoint | None = None
 
+    def advance() -> bool:
+        if observer is None:
+            return run.advance(next_step, next_time)
+        return observing.advance(run, observer, scoring, next_step, next_time)
+
     def score() -> Checkpoint:
-        checkpoint = scoring.score(answer, count, clock.reading)
+        checkpoint = scoring.score(run.answer, run.count, clock.reading)
         return checkpoint.with_metrics(queries) if (queries := run.queries()) else checkpoint
 
     def conclude(checkpoint: Checkpoint) -> Status | None:
@@ -54,12 +59,8 @@ def run_steps(
         return scoring.ending(checkpoint, clock.limit)
 
     with clock.running():
-        for answer in steps:
-            count += 1
-            if count < next_step and perf_counter() - clock.origin < next_time:
-                continue
-            answer = clock.pause(answer)
-            now = clock.time
+        while advance():
+            now, count = clock.time, run.count
             is_regular = count >= next_step or now > clock.limit
             is_confirmed = tentative is not None and now >= next_time
             if tentative and is_confirmed and (status := conclude(tentative)):
@@ -78,11 +79,9 @@ def run_steps(
             if is_regular:
                 next_step = min(count + max(1, int(count * limits.spacing)), limits.most or 2**62)
             next_time = min(next_time, clock.limit)
-            clock.resume()
-        answer = clock.pause(answer)
 
-    if count == 0:
+    if run.count == 0:
         raise BadAnswer("the solver neither yielded nor returned an answer")
-    if last_recorded == count:
+    if last_recorded == run.count:
         return Status.FINISHED
     return conclude(score()) or Status.FINISHED

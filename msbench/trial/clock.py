@@ -4,12 +4,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter, process_time, thread_time
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from msbench.model.measurement import Seconds
-from msbench.plugins.contract import Answer
 from msbench.trial import compilers
 from msbench.trial.interference import is_disturbing
 from msbench.trial.monitor import Monitor
@@ -38,6 +35,8 @@ class Clock:
         self.cold = False
         #: Whether the machine took a disturbing share of the time. It is set when the run ends.
         self.disturbed = False
+        #: The id of the process that the solver runs in, unless that is this one.
+        self.guest: int | None = None
         self._monitor = monitor
         self._thread_time = 0.0
         self._started: _Counters | None = None
@@ -50,35 +49,43 @@ class Clock:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Run the clock over a whole run, in which it may pause and resume."""
+        """Watch a whole run, in which the clock resumes and pauses. It stands at both ends."""
         modules, interference = len(sys.modules), self._monitor.interference
-        interference.begin()
+        interference.begin(self.guest)
         with compilers.listening(self._compilation_starts, self._compilation_ends):
-            self.resume()
             try:
                 yield
             finally:
-                self._stop()
+                self._stop(perf_counter())
+                self._paused = None
                 self.cold |= len(sys.modules) != modules
-                others = self.cpu_time - self._thread_time
-                taken = interference.seconds_taken(self.time, self._thread_time, others)
+                on_core = self.cpu_time if self.guest else self._thread_time
+                taken = interference.seconds_taken(self.time, on_core, self.cpu_time - on_core)
                 self.disturbed = is_disturbing(taken, self.time)
 
-    def pause(self, answer: Any) -> Any:
-        """Stop the clock so that an answer can be scored, and give that answer back.
+    def pause(self) -> None:
+        """Stop the clock, so that an answer can be scored."""
+        self._paused = self._stop(perf_counter())
 
-        An answer that is computed only when it is read, as JAX's arrays are, is read first.
-        """
-        if type(answer) is not np.ndarray:
-            answer = _computed(answer)
-        self._paused = self._stop()
-        return answer
+    def pause_between(self, start: float, end: float) -> None:
+        """Stop the clock, and count only the time between two readings of `perf_counter`."""
+        if self._started:
+            self._started = self._started._replace(wall=start)
+        self._paused = self._stop(end)
+
+    def excuse_pause(self) -> None:
+        """Charge nothing for what has happened so far in this pause."""
+        self._paused = self._counters_now()
+
+    def note_compilation(self) -> None:
+        """Note that the solver has begun to compile, while the clock stands."""
+        self.cold = True
+        self._monitor.compilation_starts()
 
     def resume(self) -> None:
         """Start the clock, and charge what the solver did in the background while it stood."""
         self._monitor.clock_starts(self.time, self.limit)
-        cpu = self._monitor.subprocesses.cpu_time() + process_time()
-        now = _Counters(thread=thread_time(), cpu=cpu, wall=perf_counter())
+        now = self._counters_now()
         if self._paused and self._monitor.has_only_the_solvers_threads:
             background = (now.cpu - self._paused.cpu) - (now.thread - self._paused.thread)
             if background > _LEAST_BACKGROUND:
@@ -87,8 +94,11 @@ class Clock:
         self._paused, self._started = None, now
         self.origin = now.wall - self.time
 
-    def _stop(self) -> _Counters | None:
-        wall = perf_counter()
+    def _counters_now(self) -> _Counters:
+        cpu = self._monitor.subprocesses.cpu_time() + process_time()
+        return _Counters(thread=thread_time(), cpu=cpu, wall=perf_counter())
+
+    def _stop(self, wall: float) -> _Counters | None:
         if self._started is None:
             return None
         own_cpu, thread = process_time(), thread_time()
@@ -102,7 +112,7 @@ class Clock:
 
     def _compilation_starts(self) -> None:
         # The scorer may compile too, while the clock stands anyway.
-        self._is_compiling = self._stop() is not None
+        self._is_compiling = self._stop(perf_counter()) is not None
         self.cold |= self._is_compiling
         self._monitor.compilation_starts()
 
@@ -110,10 +120,3 @@ class Clock:
         if self._is_compiling:
             self._is_compiling = False
             self.resume()
-
-
-def _computed(value: Any) -> Any:
-    """Turn whatever NumPy can read as an array into one. Scoring refuses anything else."""
-    if isinstance(value, Answer):
-        return Answer(_computed(value.w), _computed(value.dual))
-    return np.asarray(value) if isinstance(value, list) or hasattr(value, "__array__") else value

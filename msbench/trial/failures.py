@@ -1,5 +1,6 @@
 """Turn an exception into the measurement of the trial that it ended."""
 
+import signal
 import traceback
 
 from msbench.errors import Unsupported
@@ -14,10 +15,29 @@ PLUGIN_ERRORS = (Exception, SystemExit)
 _MESSAGE_KEPT, _TRACEBACK_KEPT = 2000, 20_000
 
 
+class Ended(Exception):
+    """A solver has failed in another process, or could not be started there."""
+
+    def __init__(self, status: Status, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.status, self.details = status, details
+
+
+def cause_of_death(status: int) -> str:
+    """Explain a process's exit status, which is negative for a signal."""
+    if status < 0:
+        names = {number.value: number.name for number in signal.Signals}
+        return f"the process was killed by {names.get(-status, f'signal {-status}')}"
+    return f"the process exited with status {status}"
+
+
 def ended_by(error: BaseException, monitor: Monitor) -> Measurement:
     """Describe a trial that this exception ended, and tell the monitor of a failure."""
     if isinstance(error, Unsupported):
         return Measurement(Status.UNSUPPORTED, str(error), time_needed=0.0, warm_up_needed=0.0)
+    if isinstance(error, Ended):
+        message, details = str(error)[:_MESSAGE_KEPT], error.details[-_TRACEBACK_KEPT:]
+        return Measurement(error.status, message, traceback=details)
     monitor.failed(error)
     is_own_message = isinstance(error, (BadAnswer, WrongCertificate))
     message = str(error) if is_own_message else f"{type(error).__name__}: {error}"

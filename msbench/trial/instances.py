@@ -18,7 +18,6 @@ from msbench.identity.hashing import file_digest
 from msbench.model.call import Call
 from msbench.model.trial import SeededId, Trial
 from msbench.plugins.contract import Describable, Instance, Metered, arranged
-from msbench.plugins.declare import Plugin
 from msbench.trial import data_cache
 from msbench.trial.copies import LARGE, bytes_in, detached
 from msbench.trial.loader import Loader, seed_global_generators
@@ -46,9 +45,9 @@ class BuiltInstance:
         """The bytes in the view's arrays."""
         return bytes_in(self.instance.view)
 
-    def copy_for(self, solver: Plugin) -> Any:
-        """Give a private copy of the view, in the solver's layout."""
-        view, layout = self.instance.view, solver.layout_for(self.instance.view)
+    def copy_in(self, layout: str | None) -> Any:
+        """Give a private copy of the view, in a solver's layout."""
+        view = self.instance.view
         if self.size >= LARGE:
             gc.collect()  # The last run's copy may be held by a cycle.
             return detached(arranged(view, layout), view)

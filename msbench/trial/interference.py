@@ -27,10 +27,15 @@ def is_disturbing(taken: float, time: float) -> bool:
 
 def seconds_waited() -> float:
     """Read how long this thread has waited for a core."""
-    return waited_in(counters.read("/proc/thread-self/schedstat"))
+    return _waited_in(counters.read("/proc/thread-self/schedstat"))
 
 
-def waited_in(schedstat: bytes) -> float:
+def seconds_waited_by(pid: int) -> float:
+    """Read how long another process's main thread has waited for a core."""
+    return _waited_in(counters.read_of(pid, "schedstat"))
+
+
+def _waited_in(schedstat: bytes) -> float:
     """Take the seconds of waiting from one of Linux's files `schedstat`. Elsewhere they are 0."""
     fields = schedstat.split()
     return int(fields[1]) / 1e9 if fields else 0.0
@@ -51,6 +56,7 @@ class Interference:
         self._resumptions = self._resumptions_before = self._switches_before = 0
         self._waited_before = 0.0
         self._ticks = _Ticks()
+        self._guest: int | None = None
 
     @contextmanager
     def hearing_suspensions(self) -> Iterator[None]:
@@ -65,11 +71,13 @@ class Interference:
         finally:
             signal.signal(signal.SIGCONT, previous or signal.SIG_DFL)
 
-    def begin(self) -> None:
+    def begin(self, guest: int | None) -> None:
+        """`guest` is the id of the process that the solver runs in, unless that is this one."""
+        self._guest = guest
         if monotonic() > self._ticks.read_at + _LEAST_FOR_STEAL / 4:
             self._ticks = _read_ticks()
         self._resumptions_before = self._resumptions
-        self._waited_before, self._switches_before = seconds_waited(), _voluntary_switches()
+        self._waited_before, self._switches_before = self._waited(), _voluntary_switches()
 
     def seconds_taken(self, time: float, on_core: float, others_cpu: float) -> float:
         """Estimate how much of a run's `time` the machine took.
@@ -81,7 +89,7 @@ class Interference:
         if is_disturbing(off_core, time):
             has_never_slept = _voluntary_switches() == self._switches_before > 0
             was_suspended = self._resumptions != self._resumptions_before
-            waited = seconds_waited() - self._waited_before
+            waited = self._waited() - self._waited_before
             # Waiting for a core that its own helpers hold is the solver's own doing.
             taken = (off_core if has_never_slept else min(waited, off_core)) - others_cpu
             if was_suspended:
@@ -92,6 +100,9 @@ class Interference:
             if stolen > 2:
                 taken = max(taken, min(time, on_core + others_cpu) * stolen / (stolen + busy))
         return taken
+
+    def _waited(self) -> float:
+        return seconds_waited() + (seconds_waited_by(self._guest) if self._guest else 0.0)
 
     def _on_resumption(self, *_: object) -> None:
         self._resumptions += 1

@@ -1,43 +1,26 @@
 """Start a run of a solver, with a private copy of the view and a clock of its own."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from msbench.errors import Unsupported
 from msbench.model.call import Call
-from msbench.plugins.contract import steps_of, within_budget
+from msbench.plugins.contract import arranged
 from msbench.plugins.declare import Plugin
 from msbench.trial.clock import Clock
 from msbench.trial.decoys import decoy_of
+from msbench.trial.guests import program_fields, python_fields
+from msbench.trial.guests.process import Guests
+from msbench.trial.guests.python_side import Task
+from msbench.trial.guests.run import GuestRun
+from msbench.trial.guests.wire import Kind, Message
 from msbench.trial.instances import BuiltInstance
 from msbench.trial.loader import Loader, seed_global_generators
 from msbench.trial.monitor import Monitor
-
-
-class Run:
-    """One call of a solver. It does no work until the first of its `steps` is asked for."""
-
-    def __init__(
-        self, solve: Callable[[Any], Any], view: Any, clock: Clock, is_metered: bool
-    ) -> None:
-        self.view = view
-        self.clock = clock
-        #: Whether the solver has turned out to yield its answers, instead of returning one.
-        self.yields = False
-        self._is_metered = is_metered
-        steps = steps_of(lambda: self._start(solve))
-        self.steps: Generator[Any, None, None] = within_budget(steps) if is_metered else steps
-
-    def queries(self) -> Mapping[str, float]:
-        """Give the counts of a metered view, which join the metrics."""
-        return self.view.meter() if self._is_metered else {}
-
-    def _start(self, solve: Callable[[Any], Any]) -> Any:
-        result = solve(self.view)
-        self.yields = isinstance(result, Generator)
-        return result
+from msbench.trial.runs import LocalRun, Run
 
 
 @dataclass(frozen=True)
@@ -46,13 +29,33 @@ class Launcher:
 
     solver: Call
     seed: int
+    threads: int
     built: BuiltInstance
     loader: Loader
+    guests: Guests
     monitor: Monitor
 
     @property
     def plugin(self) -> Plugin:
         return self.loader.plugin(self.solver)
+
+    @property
+    def layout(self) -> str | None:
+        """The layout that the solver wants. Raises `Unsupported` if it does not take the view."""
+        return self.plugin.layout_for(self.built.instance.view, self.solver.arguments)
+
+    @property
+    def guest_pid(self) -> int | None:
+        """The id of the solver's own process, which is started if need be, or None."""
+        return self.guests.get(self.solver, self.threads).pid if self.solver.guest else None
+
+    def for_each_method(self) -> dict[str, "Launcher"]:
+        """Give a launcher for each method that competes for the solver, or else this one for ""."""
+        methods = self.plugin.methods_for(self.built.instance.view, self.solver.arguments)
+        return {
+            method: replace(self, solver=replace(self.solver, arguments=arguments))
+            for method, arguments in methods.items()
+        }
 
     @contextmanager
     def run(
@@ -62,30 +65,53 @@ class Launcher:
 
         Afterwards the solver forgets the run, unless that was on a decoy in place of the view.
         """
-        plugin, secrets = self.plugin, self.built.instance.secrets
-        view = self.built.copy_for(plugin)
-        if missing := set(plugin.knows) - secrets.keys():
+        knows, secrets = self.plugin.knows, self.built.instance.secrets
+        if missing := set(knows) - secrets.keys():
             raise Unsupported(f"must be told {min(missing)}, which this problem does not tell")
-        told = {name: secrets[name] for name in plugin.knows}
-        seed_global_generators(self.seed)
-        function = self.loader.bind(self.solver, self.seed)
-        run = Run(
-            solve=lambda own_view: function(own_view, **told, **setting),
-            view=decoy_of(view, self.built.instance.view) if on_decoy else view,
-            clock=Clock(self.monitor, seconds),
-            is_metered=self.built.is_metered,
-        )
+        keywords = {**{name: secrets[name] for name in knows}, **setting}
         state = self.loader.state_of(self.solver)
+        run = self._prepared(Clock(self.monitor, seconds), keywords, on_decoy)
         try:
             yield run
         finally:
             # A generator's clean-up is off the run's clock, but has a limit too.
             self.monitor.clock_starts(0.0, seconds)
             try:
-                run.steps.close()
+                run.close()
             finally:
                 self.monitor.clock_stops()
                 if on_decoy:
                     self.loader.keep_state()
                 else:
                     state.restore()
+
+    def _prepared(self, clock: Clock, keywords: dict[str, Any], on_decoy: bool) -> Run:
+        guest, make_view = self.solver.guest, partial(self._view, on_decoy)
+        if guest is None:
+            view, solve = make_view(), self._function(keywords)
+            return LocalRun(solve, view, clock, self.built.is_metered)
+        process = self.guests.get(self.solver, self.threads)
+        if guest.program is None:
+            task = Task(self.solver, self.seed, make_view(), keywords, on_decoy)
+            load = Message(Kind.LOAD, python_fields.encoded(task))
+            return GuestRun(process, load, python_fields.decoded, clock, make_view)
+
+        # The function that picks a program's inputs could compute, so it is on the clock.
+        view, pick_inputs = make_view(), self._function(keywords)
+        with clock.running():
+            clock.resume()
+            inputs = pick_inputs(view)
+            clock.pause()
+        load = Message(Kind.LOAD, program_fields.of_inputs(inputs), self.seed % 2**31)
+        shape = self.built.instance.scorer.shape
+        return GuestRun(
+            process, load, lambda f: (program_fields.answer_in(f, shape), {}), clock, make_view
+        )
+
+    def _view(self, is_decoy: bool) -> Any:
+        view = self.built.copy_in(self.layout)
+        return arranged(decoy_of(view, self.built.instance.view), self.layout) if is_decoy else view
+
+    def _function(self, keywords: dict[str, Any]) -> Any:
+        seed_global_generators(self.seed)
+        return partial(self.loader.bind(self.solver, self.seed), **keywords)

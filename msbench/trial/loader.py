@@ -17,6 +17,7 @@ from msbench.model.call import Address, Call
 from msbench.plugins.chosen import Chosen
 from msbench.plugins.declare import Plugin, plugins_in
 from msbench.plugins.registry import Key
+from msbench.plugins.stand_ins import import_with_stand_ins
 from msbench.trial.solver_state import SolverState
 
 #: One seed gives each kind of plugin a random stream of its own.
@@ -26,15 +27,15 @@ _STREAMS = {"data": 0, "problem": 1, "solver": 2, "observer": 3}
 class Loader:
     """Loads each plugin of a sweep once."""
 
-    def __init__(self, pickles: Mapping[Key, bytes]) -> None:
+    def __init__(self, pickles: Mapping[Key, bytes], is_in_guest: bool = False) -> None:
         """`pickles` holds the plugins that have no module."""
-        self._pickles = pickles
+        self._pickles, self._is_in_guest = pickles, is_in_guest
         self._loaded: dict[Address, Plugin] = {}
         self._states: dict[tuple[Address, ...], SolverState] = {}
 
     def plugin(self, call: Call) -> Plugin:
         if call.address not in self._loaded:
-            self._loaded[call.address] = self._load(call.address)
+            self._loaded[call.address] = self._load(call)
         return self._loaded[call.address]
 
     def bind(self, call: Call, seed: int) -> Callable[..., Any]:
@@ -63,21 +64,28 @@ class Loader:
         plain = {
             name: copy.deepcopy(value) if isinstance(value, (list, dict)) else value
             for name, value in call.arguments.items()
+            if name in self.plugin(call).parameters
         }
         parts = {n: Chosen(self.plugin(p), self._arguments(p)) for n, p in call.parts.items()}
         return plain | call.file_arguments() | parts
 
-    def _load(self, address: Address) -> Plugin:
+    def _load(self, call: Call) -> Plugin:
         """Load a plugin, provided that its code here is the code that was planned with."""
+        address = call.address
         key = address.kind, address.name
         if address.module is None:
             return cloudpickle.loads(self._pickles[key])
-        if code.source_digest(code.module_closure(address.module)) != address.code:
+        # The process that starts a guest has made this check, and sends it the same files.
+        if not self._is_in_guest and address.code != code.source_digest(
+            code.module_closure(address.module)
+        ):
             raise InputError(
                 f"the source of {address.kind} '{address.name}' changed after it was imported. "
                 "Run the command again; in a notebook, restart the kernel."
             )
-        found = plugins_in(import_module(address.module))
+        is_only_declared_here = call.guest is not None and not self._is_in_guest
+        load = import_with_stand_ins if is_only_declared_here else import_module
+        found = plugins_in(load(address.module))
         return next(plugin for plugin in found if (plugin.kind, plugin.name) == key)
 
 

@@ -2,6 +2,8 @@
 
 import ctypes
 import mmap
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -19,15 +21,21 @@ def resident() -> int:
     return psutil.Process().memory_info().rss
 
 
-def restart_peak() -> int | None:
-    """Reset the process's high-water mark and return it, or None anywhere but on Linux."""
+def restart_peak(guest: int | None) -> int | None:
+    """Reset the high-water mark of a guest, or of this process, and return it, on Linux alone."""
+    if guest:
+        with suppress(OSError):
+            Path(f"/proc/{guest}/clear_refs").write_bytes(b"5")
+        return _high_water(guest)
     # Freed memory that the allocator kept would be reused unseen, and spare a run its page faults.
     _trim(0)
     return resident() if counters.write("/proc/self/clear_refs", b"5") else None
 
 
-def peak_since(baseline: int | None) -> int | None:
-    return None if baseline is None else max(0, _high_water() - baseline)
+def peak_since(baseline: int | None, guest: int | None) -> int | None:
+    if baseline is None or (peak := _high_water(guest)) is None:
+        return None
+    return max(0, peak - baseline)
 
 
 def exceeded(limit: int) -> str:
@@ -35,6 +43,7 @@ def exceeded(limit: int) -> str:
     return f"used more than its {limit / 1e6:,.0f} MB of memory"
 
 
-def _high_water() -> int:
-    status = counters.read("/proc/self/status")
-    return 1024 * int(status.partition(b"VmHWM:")[2].split(maxsplit=1)[0])
+def _high_water(guest: int | None) -> int | None:
+    status = counters.read_of(guest, "status") if guest else counters.read("/proc/self/status")
+    words = status.partition(b"VmHWM:")[2].split(maxsplit=1)
+    return 1024 * int(words[0]) if words else None

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from msbench.model.configuration import Budget
-from msbench.model.measurement import Checkpoint, Measurement
+from msbench.model.measurement import Checkpoint, Measurement, Restart
 from msbench.trial.interference import Interference
 from msbench.trial.scoring import Bound
 from msbench.trial.subprocesses import Subprocesses
@@ -82,6 +82,9 @@ class Monitor:
 
     def keep_measurement(self, measurement: Measurement) -> None:
         """Keep a measurement that stands if the rest of the trial crashes or hangs."""
+
+    def keep_restart(self, restart: Restart) -> None:
+        """Keep a black box's run, begun or over, so that its search can outlive this process."""
 
     def forget_kept(self) -> None:
         """Drop all that was kept so far."""

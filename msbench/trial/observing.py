@@ -1,11 +1,11 @@
 """Show a run's answers to the trial's observer, with the clock stopped."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Protocol, runtime_checkable
 
 from msbench.model.columns import as_columns
 from msbench.plugins.contract import Answer
-from msbench.trial.launcher import Run
+from msbench.trial.runs import Run
 from msbench.trial.scoring import Scoring
 
 
@@ -22,13 +22,17 @@ class _WantsView(Protocol):
     def finish(self, view: Any) -> None: ...
 
 
-def observed_steps(run: Run, observer: Observer, scoring: Scoring) -> Iterator[Any]:
-    """Yield the run's steps, each after the observer has seen it."""
-    for yielded in run.steps:
-        answer = run.clock.pause(yielded)
-        observer.see(scoring.checked(answer))
-        run.clock.resume()
-        yield answer
+def advance(
+    run: Run, observer: Observer, scoring: Scoring, last_step: float, seconds: float
+) -> bool:
+    """Do as `Run.advance` does, but one step at a time, each of which the observer sees."""
+    while True:
+        before = run.count
+        can_go_on = run.advance(before + 1)
+        if run.count > before:
+            observer.see(scoring.checked(run.answer))
+        if not can_go_on or run.count >= last_step or run.clock.time >= seconds:
+            return can_go_on
 
 
 def conclude(observer: Observer | None, run: Run) -> Mapping[str, float]:

@@ -12,6 +12,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS",
+    "JULIA_NUM_THREADS",
+)  # fmt: skip
+
+
+def for_solvers(threads: int) -> dict[str, str]:
+    """Give the environment variables for a new process in which solvers run.
+
+    They set the thread count and repeatable hashing, and lack the malloc tuning of Dask's nanny.
+    """
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("MALLOC_")}
+    # OpenBLAS's idle threads would spin on the cores that a solver's own threads need.
+    fixed = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1", "OPENBLAS_THREAD_TIMEOUT": "16"}
+    return inherited | fixed | dict.fromkeys(_THREAD_VARIABLES, str(threads))
+
 
 class _Setting(NamedTuple):
     read: Callable[[], Any]

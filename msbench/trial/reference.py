@@ -10,8 +10,9 @@ from msbench.model.trial import Trial
 from msbench.plugins.contract import ConvexScorer
 from msbench.trial.checkpoints import StepLimits, run_steps
 from msbench.trial.failures import PLUGIN_ERRORS
-from msbench.trial.launcher import Launcher, Run
+from msbench.trial.launcher import Launcher
 from msbench.trial.monitor import BoundRequest
+from msbench.trial.runs import Run
 from msbench.trial.scoring import Bound, ConvexScoring, Target
 from msbench.trial.strategies import strategy_for
 
@@ -58,8 +59,10 @@ def _improved(
 ) -> Bound:
     """Let one reference try. If it fails, that costs tightness, but never the trial."""
     setting = strategy_for(reference.plugin).reference_setting()
-    with suppress(*PLUGIN_ERRORS), reference.run(request.seconds, setting) as run:
-        known = _Search(scorer, request.tol, known).follow(run)
+    with suppress(*PLUGIN_ERRORS):
+        first_method, *_ = reference.for_each_method().values()
+        with first_method.run(request.seconds, setting) as run:
+            known = _Search(scorer, request.tol, known).follow(run)
     return known
 
 
@@ -75,7 +78,7 @@ class _Search:
 
     def follow(self, run: Run) -> Bound:
         with suppress(_Ended):
-            run_steps(run, run.steps, self._scoring, _STEP_LIMITS, self._see)
+            run_steps(run, self._scoring, _STEP_LIMITS, self._see)
         if self._uncertainty() > self._tol / 10:
             self._refine()
         is_tight = self._uncertainty() <= max(self._tol / 10, _ATTAINABLE)

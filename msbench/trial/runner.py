@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from msbench.errors import InputError, Unsupported
-from msbench.model.measurement import Checkpoint, Measurement
+from msbench.model.measurement import Checkpoint, Measurement, Restart
 from msbench.model.status import Status
 from msbench.model.trial import Trial
 from msbench.plugins.contract import Bracket, ConvexScorer, Scorer
@@ -15,6 +16,7 @@ from msbench.plugins.registry import Key
 from msbench.trial import memory, reference
 from msbench.trial.error import ErrorRule
 from msbench.trial.failures import PLUGIN_ERRORS, ended_by
+from msbench.trial.guests.process import Guests
 from msbench.trial.instances import BuiltInstance, Instances
 from msbench.trial.launcher import Launcher
 from msbench.trial.loader import Loader
@@ -34,6 +36,8 @@ class Known:
     crashed_references: frozenset[int] = frozenset()
     #: Whether the solver crashed or hung on the decoy, which is no fault of its own.
     has_died_on_decoy: bool = False
+    #: The runs of a black box that were made in processes which have died.
+    restarts: tuple[Restart, ...] = ()
 
 
 class Runner:
@@ -46,10 +50,13 @@ class Runner:
         self._monitor = monitor
         self._loader = Loader(pickles)
         self.instances = Instances(self._loader, cache_folder)
+        self.guests = Guests(pickles)
         self._warm_ups = WarmUps()
 
     def run(self, trial: Trial, known: Known | None = None) -> Measurement:
         """Measure a trial once, whatever its solver does. Only bad data raises an `InputError`."""
+        if (guest := trial.calls.solver.guest) and guest.environment.fault:
+            return Measurement(*guest.environment.fault)
         self._monitor.begin(Phase.SETUP)
         with np.errstate(all="ignore"):
             built = self._set_up(trial)
@@ -88,12 +95,13 @@ class Runner:
     def _measure(
         self, trial: Trial, built: BuiltInstance, known: Known, settings: ProcessSettings
     ) -> Measurement:
-        launcher = Launcher(trial.calls.solver, trial.seed, built, self._loader, self._monitor)
-        launcher.plugin.layout_for(built.instance.view)  # This declines before any work is done.
+        solver, threads, monitor = trial.calls.solver, trial.protocol.threads, self._monitor
+        launcher = Launcher(solver, trial.seed, threads, built, self._loader, self.guests, monitor)
+        launcher.plugin.layout_for(built.instance.view, solver.arguments)  # It may decline here.
         bound = self._bound(trial, launcher, known, settings)
-        warm_up_seconds = self._warm_ups.ensure(trial, launcher, not known.has_died_on_decoy)
-        strategy = strategy_for(launcher.plugin)(trial, launcher, bound or Bound())
-        measured = replace(strategy.measure(), warm_up_needed=warm_up_seconds)
+        warm_up = partial(self._warm_ups.ensure, trial, may_use_decoy=not known.has_died_on_decoy)
+        strategy = strategy_for(launcher.plugin)
+        measured = strategy(trial, launcher, bound or Bound(), warm_up, known.restarts).measure()
         return _completed(measured, trial, built.instance.scorer, bound)
 
     def _bound(
@@ -129,7 +137,7 @@ def _completed(
     if bound is None or not isinstance(scorer, ConvexScorer):
         return replace(measured, status=status, message=message)
     if status.is_complete or status is Status.TIMEOUT:
-        message = _remark_on_error(measured.final, trial, scorer, bound)
+        message = message or _remark_on_error(measured.final, trial, scorer, bound)
     # With more time, a reference might have found a better bound.
     is_limited_by_time = not bound.tight and bound.references_tried > 0
     return replace(

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from time import monotonic
+from time import clock_gettime, monotonic
 
 import psutil
 
@@ -45,10 +45,21 @@ class Subprocesses:
         ended = resource.getrusage(resource.RUSAGE_CHILDREN)
         seconds = ended.ru_utime + ended.ru_stime
         for process in self._list() if exist() else ():
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 times = process.cpu_times()
-                seconds += times.user + times.system + times.children_user + times.children_system
+                own = times.user + times.system
+                if sys.platform == "linux":  # Its CPU clock is exact, and psutil counts hundredths.
+                    own = clock_gettime(~process.pid << 3 | 2)
+                seconds += own + times.children_user + times.children_system
         return seconds
+
+    def pids(self) -> set[int]:
+        """Give their ids. Only the parent itself can ask."""
+        return {process.pid for process in self._list()} if exist() else set()
+
+    def memory(self) -> int:
+        """Give `poll_memory` from a fresh listing. Only the parent itself can ask."""
+        return self.poll_memory() if self.pids() else 0
 
     def poll_memory(self) -> int:
         """Add up the memory that they hold, without the pages that they share with others."""

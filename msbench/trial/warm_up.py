@@ -3,15 +3,15 @@
 import dataclasses
 import math
 from collections.abc import Hashable
-from itertools import islice
 from typing import Any
 
 from msbench.errors import Unsupported
 from msbench.model.measurement import Seconds
 from msbench.model.trial import Trial
 from msbench.trial.failures import PLUGIN_ERRORS
-from msbench.trial.launcher import Launcher, Run
+from msbench.trial.launcher import Launcher
 from msbench.trial.monitor import Phase
+from msbench.trial.runs import Run
 from msbench.trial.scoring import Bound, Scoring, Target, scoring_for
 from msbench.trial.strategies import strategy_for
 
@@ -35,15 +35,16 @@ class WarmUps:
         arguments = launcher.solver.all_arguments().values()
         switches = [value for value in arguments if isinstance(value, (str, bool))]
         view = launcher.built.instance.view
-        kind = launcher.plugin, *switches, launcher.plugin.layout_for(view), _kind_of(view)
-        if kind not in self._seconds:
+        kind = launcher.plugin, *switches, launcher.layout, _kind_of(view)
+        if (kind, launcher.guest_pid) not in self._seconds:
+            launcher.monitor.begin(Phase.SETUP)
             seconds = _on_decoy(trial, launcher) if may_use_decoy else None
             if seconds is None:
                 seconds = _on_instance(trial, launcher)
             if seconds is None:
                 return 0.0  # The timed run meets the same error, and reports it with its trace.
-            self._seconds[kind] = seconds
-        return self._seconds[kind]
+            self._seconds[kind, launcher.guest_pid] = seconds
+        return self._seconds[kind, launcher.guest_pid]
 
 
 def _on_decoy(trial: Trial, launcher: Launcher) -> float | None:
@@ -76,13 +77,11 @@ def _on_instance(trial: Trial, launcher: Launcher) -> float | None:
 def _take_steps(trial: Trial, run: Run, launcher: Launcher, scoring: Scoring | None) -> None:
     launcher.monitor.begin(Phase.DECOY if scoring is None else Phase.WARM_UP)
     with run.clock.running():
-        for count, yielded in enumerate(islice(run.steps, _STEPS), start=1):
-            answer = run.clock.pause(yielded)
+        while run.count < min(_STEPS, trial.budget.steps or _STEPS) and run.advance(run.count + 1):
             if scoring:  # The timed run replaces this checkpoint, unless the next step crashes.
-                launcher.monitor.keep_checkpoint(scoring.score(answer, count, _UNTIMED))
-            if count == trial.budget.steps or run.clock.time > trial.budget.time:
+                launcher.monitor.keep_checkpoint(scoring.score(run.answer, run.count, _UNTIMED))
+            if run.clock.time > trial.budget.time:
                 break
-            run.clock.resume()
 
 
 def _limit(trial: Trial) -> float:

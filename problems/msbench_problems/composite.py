@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from msbench import Unsupported
-from msbench_problems import arrays
+from msbench_problems import arrays, handover
 from msbench_problems.arrays import Array, Matrix
 from msbench_problems.losses import Loss, PiecewiseQuadratic
 from msbench_problems.penalties import Penalty
@@ -32,6 +32,8 @@ class Composite:
     intercept: bool = False
     #: A warm start, which solvers that call other solvers can set. None stands for zero.
     initial: Array | None = None
+    #: X in the form that another library takes, for a solver whose layout has a second word.
+    features: Any = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -71,7 +73,10 @@ class Composite:
         return self.require_smoothness() * self._squared_norm or 1.0
 
     def arranged(self, layout: str | None) -> Self:
-        return replace(self, X=arrays.arranged(self.X, layout))
+        order, _, form = (layout or "rows").partition(" ")
+        X = arrays.arranged(self.X, order)
+        features = handover.in_form(X, self.intercept, order, form) if form else None
+        return replace(self, X=X, features=features)
 
     def decoy(self) -> Self:
         """Turn this problem's own X into that of one as hard, but with another answer.

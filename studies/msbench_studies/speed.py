@@ -9,7 +9,18 @@ from msbench import Claim, Estimate, Results, study
 from msbench_problems.arrays import Array
 from msbench_studies._select import Frame, by_seed, column, combined, if_solved, paired, where
 
-PEERS = ("celer", "cvxpy", "cyanure", "lbfgsb", "liblinear", "rehline", "skglm", "sklearn")
+PEERS = (
+    "adelie",
+    "celer",
+    "cvxpy",
+    "cyanure",
+    "glmnet",
+    "lbfgsb",
+    "liblinear",
+    "rehline",
+    "skglm",
+    "sklearn",
+)
 _DENSE, _SPARSE = {"data": "gaussian"}, {"data": "sparse_text"}
 _LASSO, _SVM, _LOGISTIC = {"problem": "lasso"}, {"problem": "svm"}, {"problem.penalty": "l2"}
 #: Each workload's trials, and the lead that we aim at.
@@ -79,9 +90,7 @@ def fastest(trials: Frame) -> tuple[Frame, str]:
     seconds = np.where(trials.status == "solved", trials.time, column(trials, "stop.time"))
     groups = (group for _, group in trials.assign(seconds=seconds).groupby("variant"))
     best = min(groups, key=lambda group: _geometric_mean(group.seconds))
-    settings = (best[key].iloc[0] for key in ("solver.method", "solver.backend") if key in best)
-    words = [word for word in settings if isinstance(word, str) and word != "default"]
-    return best, " ".join([best.solver.iloc[0], *words])
+    return best, " ".join([best.solver.iloc[0], *best.method.dropna().mode()[:1]])
 
 
 def _geometric_mean(numbers: Array) -> float:

@@ -144,7 +144,7 @@ def test_active_learning_must_beat_passive(share, verdict):
     ],
 )
 def test_a_lead_in_speed_rests_on_time_that_was_spent(our_status, peer_status, peer_time, verdict):
-    design = {"problem": "softmax", "stop.time": 20}
+    design = {"problem": "softmax", "stop.time": 20, "method": None}
     results = made_up(
         [design | {"solver": "sparsa", "variant": 0, "status": our_status, "time": 0.01}],
         [design | {"solver": "cyanure", "variant": 1, "status": peer_status, "time": peer_time}],

@@ -43,6 +43,7 @@ def test_the_peak_is_under_two_and_a_half_times_the_data(option):
     assert 2 * SIZE < peak < 2.5 * SIZE
 
 
+@pytest.mark.slow
 def test_each_run_gets_its_own_copy_and_an_idle_solver_holds_none():
     write("spoilers.py", PLUGINS)
     idle, first_entries = {}, set()

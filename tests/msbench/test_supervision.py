@@ -170,6 +170,7 @@ def test_children_have_one_thread_and_no_malloc_tuning(monkeypatch):
 
 def test_numbers_depend_on_neither_workers_nor_order():
     sweep = ("problem=lasso,svm", "data=gaussian,sparse_text", "data.n=80", "data.p=60", "seed=0,1")
+    sweep += ("solver.method=default",)  # Which method is the best depends on times.
     columns = ["problem", "data", "solver", "seed", "status", "steps", "objective", "lower_bound"]
     runs = [
         inline(*sweep, "solver=cd,dual_cd,sklearn", "out=a"),

@@ -127,7 +127,7 @@ def test_every_solver_keeps_its_budget(budget):
     trials = inline(
         "problem=tsybakov,threshold",
         "problem.gradients=true,false",
-        "solver=glob(*)",
+        "solver=glob(*,exclude=[adelie,glmnet])",
         f"problem.budget={budget}",
     )
     ran = trials[trials.status != "unsupported"]

@@ -1,6 +1,7 @@
 """Other libraries, and benchopt's files, solve our objective."""
 
 import sys
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -8,15 +9,28 @@ import scipy.sparse as sp
 
 import msbench
 from msbench.plugins.registry import Registry
+from msbench_problems import Composite, arrays
+from msbench_problems.losses import Squared
+from msbench_problems.penalties import L1
 from reference import PROBLEMS, make_data, optimum
 from support import PEERS, SMALL, inline, on_arrays, write
 
 #: The least number of the reference problems that each must take.
-TAKES = {"celer": 5, "cyanure": 8, "lbfgsb": 20, "liblinear": 6, "rehline": 2, "skglm": 10}
+TAKES = {
+    "adelie": 26,
+    "glmnet": 26,
+    "celer": 5,
+    "cyanure": 8,
+    "lbfgsb": 20,
+    "liblinear": 10,
+    "rehline": 2,
+    "skglm": 10,
+}
 
 
 def require(peer):
-    pytest.importorskip("scipy" if peer == "lbfgsb" else peer)
+    if peer not in ("adelie", "glmnet", "lbfgsb"):  # msbench fetches the first two itself.
+        pytest.importorskip(peer)
 
 
 @pytest.mark.slow
@@ -34,6 +48,46 @@ def test_each_peer_solves_our_objective(peer, storage):
             assert row.objective == pytest.approx(optimum(name, X, y), rel=1e-3)
             taken += 1
     assert taken >= TAKES[peer] - 2 * (storage is sp.csr_array and peer == "skglm")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("peer", ["adelie", "celer", "glmnet", "liblinear", "skglm", "sklearn"])
+def test_every_method_that_competes_solves_our_objective_with_nothing_deprecated(peer):
+    require(peer)
+    problems = [
+        {"name": "lasso"},
+        {"name": "ridge"},
+        {"name": "logistic", "lam": 10},
+        {"name": "logistic", "penalty": "l1", "lam_ratio": 0.2},
+        {"name": "svm", "loss": "squared_hinge", "C": 0.05},
+        {"name": "group_lasso", "groups": [2, 0, 1, 0, 2, 1]},
+    ]
+    annotation = Registry.load().get("solver", peer).parameters["method"].annotation
+    methods = set(get_args(annotation)) - {"best"}
+    solver = {"name": peer, "method": sorted(methods)}
+    data = "data.n=60", "data.p=6", "problem.intercept=false,true"
+    trials = msbench.run(*data, problem=problems, solver=solver).trials
+    taken = trials[trials.status != "unsupported"]
+    for row in taken.itertuples():
+        assert row.status == "solved", (row.label, row.message, row.error)
+        assert "Warning" not in row.output, (row.label, row.output)
+    assert set(taken["solver.method"]) == methods
+
+
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+@pytest.mark.parametrize("order", ["rows", "columns"])
+def test_a_library_is_handed_the_features_without_the_intercept(storage, order):
+    X = np.array([[1.0, 0, 1], [0, 0, 1], [3, 4, 1]])
+    view = Composite(storage(X), np.ones(3), Squared(), L1(np.ones(3)), 1.0, intercept=True)
+    features = view.arranged(f"{order} features").features
+    assert np.array_equal(arrays.dense(features), X[:, :2])
+    if storage is np.array:
+        assert features.flags["C" if order == "rows" else "F"]
+    else:
+        assert type(features) is (sp.csr_matrix if order == "rows" else sp.csc_matrix)
+    pairs, starts = view.arranged(f"{order} pairs").features
+    assert pairs["index"].tolist() == [1, 3, -1, 3, -1, 1, 2, 3, -1]
+    assert (pairs["value"][5:8].tolist(), starts.tolist()) == ([3, 4, 1], [0, 3, 5])
 
 
 @pytest.mark.slow
@@ -169,3 +223,31 @@ def test_benchopt_files_run_unchanged():
     ]
     assert sorted(zip(ran.problem, ran.solver, strict=True)) == pairs
     assert "asked to" in set(trials.message)
+
+
+@pytest.mark.slow
+def test_a_user_chooses_the_layout_that_a_benchopt_solver_is_given():
+    require("benchopt")
+    write(
+        "looks.py",
+        """
+        from benchopt import BaseSolver
+
+        class Solver(BaseSolver):
+            name, sampling_strategy = "looks", "run_once"
+
+            def set_objective(self, X, y, lmbd, fit_intercept):
+                print(X.flags.c_contiguous, X.flags.f_contiguous)
+                self.w = [0.0] * (X.shape[1] + 1)
+
+            def run(self, _):
+                pass
+
+            def get_result(self):
+                return self.w
+        """,
+    )
+    chosen = "plugins=[looks.py]", "solver=looks", "solver.layout=rows,columns"
+    trials = msbench.run(*SMALL, *chosen, "problem.intercept=true").trials
+    printed = trials.set_index("solver.layout").output.str.splitlines().str[-1]
+    assert printed.to_dict() == {"rows": "True False", "columns": "False True"}

@@ -38,7 +38,8 @@ CREATE TABLE trials (
     time_needed REAL NOT NULL,
     warm_up_needed REAL NOT NULL,
     finished_at TEXT NOT NULL,
-    provenance INTEGER NOT NULL REFERENCES parts
+    provenance INTEGER NOT NULL REFERENCES parts,
+    method TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX trials_by_configuration ON trials (configuration);
 

@@ -1,19 +1,20 @@
 """What all strategies share: timed runs, and the trace that survives an exception."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from msbench.model.measurement import Checkpoint, Measurement, Seconds
+from msbench.model.measurement import Checkpoint, Measurement, Restart, Seconds
 from msbench.model.status import Status
 from msbench.model.trial import Trial
 from msbench.trial import memory
 from msbench.trial.failures import PLUGIN_ERRORS, ended_by
-from msbench.trial.launcher import Launcher, Run
+from msbench.trial.launcher import Launcher
 from msbench.trial.monitor import Phase
 from msbench.trial.observing import Observer
+from msbench.trial.runs import Run
 from msbench.trial.scoring import Bound, Scoring, Target, scoring_for
 
 #: A run that had to compile or import something after the warm-up earns one more try.
@@ -23,9 +24,21 @@ TRIES = 2
 class Strategy(ABC):
     """One way to drive a solver through a trial. An object of this class measures once."""
 
-    def __init__(self, trial: Trial, launcher: Launcher, bound: Bound) -> None:
+    def __init__(
+        self,
+        trial: Trial,
+        launcher: Launcher,
+        bound: Bound,
+        warm_up: Callable[[Launcher], float],
+        earlier_restarts: Sequence[Restart],
+    ) -> None:
+        """`warm_up` gives the seconds that a solver's warm-up took, now or for an earlier trial.
+
+        `earlier_restarts` were made for this trial by processes that did not survive the last.
+        """
         self._trial, self._launcher, self._bound = trial, launcher, bound
-        self._monitor = launcher.monitor
+        self._monitor, self._earlier_restarts = launcher.monitor, earlier_restarts
+        self._ensure_warm, self._warm_up_seconds = warm_up, 0.0
         #: What is known so far, in case an exception ends the trial.
         self._trace: list[Checkpoint] = []
         self._peak_memory: int | None = None
@@ -43,9 +56,8 @@ class Strategy(ABC):
 
     def measure(self) -> Measurement:
         """Time the solver. Whatever it raises becomes the measurement's status."""
-        self._forget_trace()
         try:
-            return self._measure()
+            return replace(self._measure(), warm_up_needed=self._warm_up_seconds)
         except PLUGIN_ERRORS as error:
             ended = ended_by(error, self._monitor)
         return replace(
@@ -59,16 +71,22 @@ class Strategy(ABC):
     def _measure(self) -> Measurement:
         """Run the solver as often as this strategy needs, each time through `_timed_run`."""
 
+    def _warm_up(self, launcher: Launcher) -> None:
+        self._warm_up_seconds = max(self._warm_up_seconds, self._ensure_warm(launcher))
+
     @contextmanager
-    def _timed_run(self, setting: Mapping[str, Any]) -> Iterator[Run]:
-        """Prepare a run under `stop.time`, and measure its peak memory."""
-        with self._launcher.run(self._trial.budget.time, setting) as run:
+    def _timed_run(
+        self, launcher: Launcher, setting: Mapping[str, Any], seconds: float
+    ) -> Iterator[Run]:
+        """Prepare a run with this time limit, and measure its peak memory."""
+        self._monitor.begin(Phase.SETUP)
+        with launcher.run(seconds, setting) as run:
             self._monitor.begin(Phase.SOLVE)
-            baseline = memory.restart_peak()
+            baseline = memory.restart_peak(run.pid)
             try:
                 yield run
             finally:
-                self._peak_memory = memory.peak_since(baseline)
+                self._peak_memory = memory.peak_since(baseline, run.pid)
 
     def _new_scoring(self) -> Scoring:
         target = Target(self._trial.protocol.tol, self._trial.protocol.gap)

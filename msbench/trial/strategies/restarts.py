@@ -1,37 +1,33 @@
-"""Rerun a black box cold, with one parameter tightened, to find its loosest sufficient setting."""
+"""Rerun a black box cold, with one parameter tightened, to find its loosest sufficient setting.
+
+If it has several methods, each has a search of its own, and the trial is that of the fastest.
+"""
 
 import math
 from abc import abstractmethod
-from collections import deque
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from msbench.model.measurement import Checkpoint, Measurement
+from msbench.model.measurement import Measurement, Restart, Seconds
 from msbench.model.status import Status
 from msbench.plugins.contract import TIGHT_SETTINGS
 from msbench.trial import observing
-from msbench.trial.failures import PLUGIN_ERRORS
+from msbench.trial.failures import PLUGIN_ERRORS, ended_by
+from msbench.trial.launcher import Launcher
 from msbench.trial.strategies.base import TRIES, Strategy
+from msbench.trial.strategies.search import TOTAL_BUDGET, Search
 
-#: All restarts together may take this many times `stop.time`, and the last may add one more.
-_TOTAL_BUDGET = 3
 _MOST_ITERATIONS = 2**31 - 1
-
-
-class _Attempt(NamedTuple):
-    """One run of a black box. It has no `ending` if it only missed the target."""
-
-    setting: float
-    checkpoint: Checkpoint
-    ending: Status | None
-    peak_memory: int | None
-    disturbed: bool
+#: A method's run is given up at this multiple of the time in which another has succeeded.
+_PATIENCE = 2
+#: The next method is taken up when the runs of the others take this share of `stop.time`.
+_HEAD_START = 0.03
 
 
 class Restarts(Strategy):
-    """Tightens the parameter until a run succeeds, and then bisects for a looser success."""
+    """Runs the searches in turn, always the one whose runs have been the shortest so far."""
 
-    #: The parameter, and the ratio of two settings at which the bisection ends.
+    #: The parameter, and the ratio of two settings at which a bisection ends.
     parameter: str
     resolution: float
     #: Whether a setting is a number of the solver's own steps.
@@ -42,7 +38,7 @@ class Restarts(Strategy):
         """Yield the settings to try, from loose to tight."""
 
     @abstractmethod
-    def _between(self, loose: float, tight: float) -> float:
+    def _middle(self, loose: float, tight: float) -> float:
         """Give the setting halfway between two others, on a logarithmic scale."""
 
     @classmethod
@@ -50,69 +46,111 @@ class Restarts(Strategy):
         return {cls.parameter: TIGHT_SETTINGS[cls.parameter]}
 
     def _measure(self) -> Measurement:
-        misses: list[_Attempt] = []
-        for setting in self._ladder():
-            attempt = self._attempt(setting)
-            if attempt.ending is Status.SOLVED:
-                return self._bisect(misses, attempt)
-            misses.append(attempt)
-            if attempt.ending or self._is_out_of_time():
-                return self._measurement(attempt.ending or Status.TIMEOUT, misses)
-        return self._measurement(Status.FINISHED, misses)
+        launchers, limit = self._launcher.for_each_method(), self._trial.budget.time
+        searches = {method: Search(self._ladder(), self._between, limit) for method in launchers}
+        for run in self._earlier_restarts:
+            searches[run.method].add(run)
+        while turn := _next_turn(searches):
+            method, setting, rivals_time = turn
+            seconds = min(limit, _PATIENCE * rivals_time)
+            run = self._restart(launchers[method], Restart(method, setting), seconds)
+            self._monitor.keep_restart(run)
+            searches[method].add(run)
+        return self._measurement(searches)
 
-    def _bisect(self, misses: list[_Attempt], best: _Attempt) -> Measurement:
-        """Look for a looser setting that suffices. No failure here can undo the success."""
-        while misses and not self._is_out_of_time():
-            loose, tight = misses[-1].setting, best.setting
-            middle = self._between(loose, tight)
-            if middle in (loose, tight) or max(loose / tight, tight / loose) <= self.resolution:
-                break
-            self._monitor.keep_measurement(self._measurement(Status.SOLVED, [*misses, best]))
-            try:
-                attempt = self._attempt(middle)
-            except PLUGIN_ERRORS:
-                break
-            if attempt.ending is Status.SOLVED:
-                best = attempt
-            else:
-                misses.append(attempt)
-        return self._measurement(Status.SOLVED, [*misses, best])
+    def _between(self, loose: float, tight: float) -> float | None:
+        middle = self._middle(loose, tight)
+        are_close = middle in (loose, tight) or max(loose / tight, tight / loose) <= self.resolution
+        return None if are_close else middle
 
-    def _attempt(self, setting: float, tries: int = TRIES) -> _Attempt:
-        with self._timed_run({self.parameter: setting}) as run, run.clock.running():
-            last = deque(run.steps, maxlen=1)
-            answer = run.clock.pause(last[0] if last else None)
-        if run.clock.cold and tries > 1:
-            run.view = None  # This copy of the data is freed before the next is made.
-            return self._attempt(setting, tries - 1)
+    def _restart(self, launcher: Launcher, begun: Restart, seconds: float) -> Restart:
+        self._monitor.keep_restart(begun)  # If the process dies now, this run is to blame.
+        try:
+            self._warm_up(launcher)
+            for _ in range(TRIES):
+                restart, was_cold = self._scored(launcher, begun, seconds)
+                if not was_cold:
+                    break
+        except PLUGIN_ERRORS as error:
+            return begun.failed(ended_by(error, self._monitor))
+        return restart
+
+    def _scored(self, launcher: Launcher, begun: Restart, seconds: float) -> tuple[Restart, bool]:
+        """Measure one run, and say whether it had to compile or import something."""
+        setting = {self.parameter: begun.setting}
+        with self._timed_run(launcher, setting, seconds) as run, run.clock.running():
+            run.advance()
         scoring, observer = self._new_scoring(), self._new_observer()
-        steps = int(setting) if self.counts_steps else 1
-        checkpoint = scoring.score(answer, steps, run.clock.reading)
+        steps = int(begun.setting) if self.counts_steps else 1
+        checkpoint = scoring.score(run.answer, steps, run.clock.reading)
         if observer:  # All that a black box shows is its answer.
-            observer.see(scoring.checked(answer))
-        more = {**run.queries(), "setting": setting, **observing.conclude(observer, run)}
-        checkpoint = checkpoint.with_metrics(more)
-        self._record(checkpoint)
-        ending = scoring.ending(checkpoint, run.clock.limit)
-        return _Attempt(setting, checkpoint, ending, self._peak_memory, run.clock.disturbed)
+            observer.see(scoring.checked(run.answer))
+        more = {**run.queries(), "setting": begun.setting, **observing.conclude(observer, run)}
+        restart = begun._replace(
+            ending=scoring.ending(checkpoint, seconds),
+            time=checkpoint.time,
+            checkpoint=checkpoint.with_metrics(more),
+            peak_memory=self._peak_memory,
+            disturbed=run.clock.disturbed,
+        )
+        return restart, run.clock.cold
 
-    def _is_out_of_time(self) -> bool:
-        return sum(point.time for point in self._trace) > _TOTAL_BUDGET * self._trial.budget.time
-
-    def _measurement(self, status: Status, attempts: list[_Attempt]) -> Measurement:
-        times = [point.time for point in self._trace]
-        needed = max(*times, sum(times) / _TOTAL_BUDGET)
+    def _measurement(self, searches: dict[str, Search]) -> Measurement:
+        tried = [search for search in searches.values() if search.made]
+        search = min(tried, key=_standing)
+        status, last = search.outcome()
+        runs = [*(miss for miss in search.misses if miss is not last), last]
+        needed = max(_time_needed(other) for other in tried)
         is_cut_short = needed > self._trial.budget.time
-        # Only the last attempt's time counts, unless lost time made the search end early.
-        counted = attempts if is_cut_short else attempts[-1:]
+        # Only the last run's time counts, unless lost time made the search end early.
+        counted = search.made if is_cut_short else [last]
         return Measurement(
             status=status,
-            trace=tuple(attempt.checkpoint for attempt in attempts),
-            peak_memory=attempts[-1].peak_memory,
+            message=last.message,
+            traceback=last.traceback,
+            trace=tuple(run.checkpoint for run in runs if run.checkpoint),
+            ended_at=Seconds(last.time, math.nan) if last.time and not last.checkpoint else None,
+            peak_memory=last.peak_memory,
             counts_steps=self.counts_steps,
-            disturbed=any(attempt.disturbed for attempt in counted),
+            method=last.method if status is not Status.UNSUPPORTED else "",
+            disturbed=any(run.disturbed for run in counted),
             time_needed=math.inf if is_cut_short else needed,
         )
+
+
+def _next_turn(searches: dict[str, Search]) -> tuple[str, float, float] | None:
+    """Choose a method and its setting, with the time of the best success of any other method."""
+    turns = []
+    for method, search in searches.items():
+        successes = (s.best.time for s in searches.values() if s.best and s is not search)
+        rivals_time, setting = min(successes, default=math.inf), search.next_setting()
+        if setting is not None and search.least_time < rivals_time:
+            turns.append((method, setting, rivals_time))
+
+    def expected_time(turn: tuple[str, float, float]) -> float:
+        # A first run may be long, so it is put off for a while, until a success sets it a limit.
+        search = searches[turn[0]]
+        return search.least_time if search.made else _HEAD_START * search.time_limit
+
+    return min(turns, key=expected_time, default=None)
+
+
+def _standing(search: Search) -> tuple[int, float]:
+    """Give a key that sorts the better of two finished searches first."""
+    status, last = search.outcome()
+    if status is Status.SOLVED:
+        return 0, last.time
+    if status in (Status.FINISHED, Status.TIMEOUT):
+        errors = [run.checkpoint.error for run in search.made if run.checkpoint]
+        return 1, min((error for error in errors if not math.isnan(error)), default=math.inf)
+    return 3 if status is Status.UNSUPPORTED else 2, 0.0
+
+
+def _time_needed(search: Search) -> float:
+    """Give the least `stop.time` that would have left a search as it was."""
+    times = [run.time for run in search.made]
+    was_killed_early = any(run.ending is Status.TIMEOUT and not run.time for run in search.made)
+    return math.inf if was_killed_early else max(*times, sum(times) / TOTAL_BUDGET)
 
 
 class ToleranceRestarts(Restarts):
@@ -127,7 +165,7 @@ class ToleranceRestarts(Restarts):
     def _ladder(self) -> Iterator[float]:
         return (10.0**-k for k in range(17))
 
-    def _between(self, loose: float, tight: float) -> float:
+    def _middle(self, loose: float, tight: float) -> float:
         return math.sqrt(loose * tight)
 
 
@@ -147,5 +185,5 @@ class IterationRestarts(Restarts):
             setting *= 2
         yield most
 
-    def _between(self, loose: float, tight: float) -> float:
+    def _middle(self, loose: float, tight: float) -> float:
         return round(math.sqrt(loose * tight))

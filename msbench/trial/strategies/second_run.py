@@ -6,10 +6,9 @@ A solver that yields would pay to refill them after each checkpoint, and a black
 
 import math
 from dataclasses import replace
-from itertools import islice
 
 from msbench.model.measurement import Measurement, Seconds
-from msbench.trial.launcher import Run
+from msbench.trial.runs import Run
 from msbench.trial.scoring import Scoring
 
 #: Less data than this stays in a core's own cache, beside the scorer's copy.
@@ -29,18 +28,15 @@ def is_needed(scored: Measurement, data_bytes: int) -> bool:
 
 def retimed(scored: Measurement, run: Run, scoring: Scoring) -> Measurement | None:
     """Give the measurement the times of this fresh run, or None unless that has the same answer."""
-    clock, taken, trace = run.clock, 0, []
+    clock, trace = run.clock, []
     with clock.running():
         for checkpoint in scored.trace:
-            skipped = checkpoint.steps - taken - 1
-            answer, taken = next(islice(run.steps, skipped, None), None), checkpoint.steps
-            answer = clock.pause(answer)
-            if answer is None or clock.time > clock.limit:
+            run.advance(checkpoint.steps)
+            if run.count != checkpoint.steps or clock.time > clock.limit:
                 return None
             trace.append(checkpoint._replace(time=clock.time, cpu_time=clock.cpu_time))
-            clock.resume()
     before, after = scored.trace[-1], trace[-1]
-    objective = scoring.score(answer, taken, clock.reading).objective
+    objective = scoring.score(run.answer, run.count, clock.reading).objective
     if not math.isclose(objective, before.objective, rel_tol=1e-12):
         return None
     if after.time < _LEAST_SHARE * before.time and not scored.disturbed:

@@ -16,6 +16,8 @@ class Steps(Strategy):
     """Scores the solver at checkpoints, until it reaches the target, ends or spends a budget."""
 
     def _measure(self) -> Measurement:
+        self._warm_up(self._launcher)
+        self._forget_trace()
         scored, was_cold = self._scored_run()
         for _ in range(TRIES - 1):
             if was_cold and scored.status is not Status.TIMEOUT:
@@ -28,10 +30,9 @@ class Steps(Strategy):
         """Measure one run, and say whether it had to compile or import something."""
         scoring, observer = self._new_scoring(), self._new_observer()
         limits = StepLimits(self._trial.budget.steps, self._trial.protocol.spacing)
-        with self._timed_run({}) as run:
-            steps = observing.observed_steps(run, observer, scoring) if observer else run.steps
+        with self._timed_run(self._launcher, {}, self._trial.budget.time) as run:
             try:
-                status = run_steps(run, steps, scoring, limits, self._record)
+                status = run_steps(run, scoring, limits, self._record, observer)
             finally:
                 self._ended_at = run.clock.reading
         trace = list(self._trace)
@@ -55,7 +56,7 @@ class Steps(Strategy):
         """Take the times from a run without scoring. Nothing that it does can fail the trial."""
         self._monitor.keep_measurement(scored)
         try:
-            with self._timed_run({}) as run:
+            with self._timed_run(self._launcher, {}, self._trial.budget.time) as run:
                 retimed = second_run.retimed(scored, run, self._new_scoring())
         except PLUGIN_ERRORS:
             return scored

@@ -11,12 +11,16 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 
 
+def thread_count() -> int:
+    return min((library.num_threads for library in _blas_libraries()), default=1)
+
+
 def in_parts(function: Callable[[int, int], T], count: int) -> list[T]:
     """Split `count` items into a range for each thread, and call `function(start, stop)` on each.
 
     The function must release the GIL. The results come in the order of the ranges.
     """
-    threads = min((library.num_threads for library in _blas_libraries()), default=1)
+    threads = thread_count()
     edges = [count * part // threads for part in range(threads + 1)]
     function(0, 0)  # Its kernels compile or load here, in one thread.
     others = _pool(threads, os.getpid()).map(function, edges[1:-1], edges[2:])

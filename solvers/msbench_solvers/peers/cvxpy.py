@@ -11,6 +11,7 @@ from msbench import Answer, Unsupported, solver
 from msbench_problems import Composite, arrays, losses, multiclass, penalties
 from msbench_problems.arrays import Array
 from msbench_problems.views import ConstrainedSquares, Decomposition, LinearSystem, NormRegression
+from msbench_solvers.kernels.threads import thread_count
 from msbench_solvers.peers.wrapping import needs
 
 View = Composite | LinearSystem | Decomposition | NormRegression | ConstrainedSquares
@@ -18,9 +19,9 @@ View = Composite | LinearSystem | Decomposition | NormRegression | ConstrainedSq
 Program = tuple[Any, list[Any], Callable[[], Any]]
 
 
-@solver(restart="tol")
+@solver(restart="tol", best_of=("backend", lambda problem: ["clarabel", "scs"]))
 def cvxpy(
-    problem: View, backend: Literal["clarabel", "scs"] = "clarabel", tol: float = 1e-8
+    problem: View, backend: Literal["best", "clarabel", "scs"] = "best", tol: float = 1e-8
 ) -> Answer:
     """A conic solver. cvxpy's modelling is on the clock."""
     with needs("cvxpy"):
@@ -31,7 +32,7 @@ def cvxpy(
     options: dict[str, Any] = {"eps_abs": tol, "eps_rel": tol, "max_iters": 10**9}
     if backend == "clarabel":
         options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tol)
-        options |= {"max_threads": 1, "accept_unknown": True}
+        options |= {"max_threads": thread_count(), "accept_unknown": True}
     with warnings.catch_warnings(action="ignore"), suppress(cp.SolverError):
         cp.Problem(cp.Minimize(objective), constraints).solve(backend.upper(), **options)
     # At a loose tolerance it may call the problem infeasible. That is a miss, not an error.

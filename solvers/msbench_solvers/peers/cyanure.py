@@ -1,7 +1,6 @@
 """Cyanure (Mairal, 2019). Its losses are means."""
 
 import logging
-import warnings
 from functools import partial
 
 import numpy as np
@@ -13,6 +12,7 @@ from msbench_problems.arrays import Array
 from msbench_problems.losses import Logistic, Squared, SquaredHinge
 from msbench_problems.multiclass import Softmax
 from msbench_problems.penalties import L1, L2, GroupL1
+from msbench_solvers.kernels.threads import thread_count
 from msbench_solvers.peers import wrapping
 
 #: It has no hinge: asked for one, it fits least squares.
@@ -25,8 +25,12 @@ _LOSSES = {
 _PENALTIES = {L1: "l1", L2: "l2", GroupL1: "l1l2"}
 
 
-@solver(restart="tol", layout="rows")
-def cyanure(problem: Composite, method: str = "auto", tol: float = 1e-4) -> Array:
+def _methods(problem: Composite) -> list[str]:
+    return ["auto", "qning-ista", "qning-miso", "catalyst-miso"]
+
+
+@solver(restart="tol", layout="rows features", best_of=("method", _methods))
+def cyanure(problem: Composite, method: str = "best", tol: float = 1e-4) -> Array:
     """Cyanure: squares, logistic, squared hinge and softmax. `method` is its `solver`."""
     loss, penalty = _LOSSES.get(type(problem.loss)), _PENALTIES.get(type(problem.penalty))
     is_softmax = isinstance(problem.loss, Softmax)
@@ -50,13 +54,13 @@ def cyanure(problem: Composite, method: str = "auto", tol: float = 1e-4) -> Arra
         solver=method,
         tol=tol,
         max_iter=10_000,
-        n_threads=1,
+        n_threads=thread_count(),
         verbose=False,
     )
     logging.getLogger("cyanure").setLevel(logging.ERROR)
-    X, y = wrapping.features(problem), problem.y.argmax(axis=1) if is_softmax else problem.y
+    X, y = problem.features, problem.y.argmax(axis=1) if is_softmax else problem.y
     if len(y) == 1:  # It refuses one sample. Two copies of that have the same mean loss.
         X, y = X[[0, 0]], y[[0, 0]]
-    with warnings.catch_warnings(action="ignore"):
+    with wrapping.quietly(), wrapping.unchecked():
         estimator.fit(X, y)
     return np.reshape(estimator.coef_, problem.shape)

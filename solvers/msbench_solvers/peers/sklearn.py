@@ -1,9 +1,9 @@
 """scikit-learn's estimators (Pedregosa and others, 2011), set up to solve our objectives."""
 
-import warnings
 from typing import Any, Literal
 
 import numpy as np
+import scipy.sparse as sp
 
 from msbench import Unsupported, solver
 from msbench_problems import Composite
@@ -18,77 +18,114 @@ from msbench_problems.losses import (
 )
 from msbench_problems.multiclass import Softmax
 from msbench_problems.penalties import L1, L2
-from msbench_solvers.peers.wrapping import (
-    UNLIMITED,
-    coefficients,
-    features,
-    no_estimator,
-    refuse_intercept,
-    require_equal_weights,
-)
+from msbench_solvers.peers import wrapping
+from msbench_solvers.peers.wrapping import UNLIMITED
 
-#: The `solver` of LogisticRegression.
-Method = Literal["default", "lbfgs", "newton-cg", "newton-cholesky", "liblinear", "sag", "saga"]
+#: The methods of the lasso, of Ridge, of LogisticRegression and of the SVMs. "default" is the
+#: first that suits the problem, and so is one that belongs to another estimator.
+Method = Literal[
+    "best", "default",
+    "cd", "gram", "lars",
+    "cholesky", "lsqr", "sparse_cg",
+    "lbfgs", "newton-cg", "newton-cholesky", "liblinear", "liblinear-dual", "sag", "saga",
+    "dual", "primal",
+]  # fmt: skip
+_LOGISTIC = ("lbfgs", "newton-cg", "newton-cholesky", "liblinear", "liblinear-dual", "sag", "saga")
 
 
 def _layout(problem: Composite) -> str:
-    return "columns" if isinstance(problem.loss, Squared) and problem.penalty.concave else "rows"
+    is_lasso = isinstance(problem.loss, Squared) and problem.penalty.concave
+    return "columns features" if is_lasso else "rows features"
 
 
-@solver(restart="tol", layout=_layout)
-def sklearn(
-    problem: Composite, rng: np.random.Generator, method: Method = "default", tol: float = 1e-4
-) -> Array:
-    """scikit-learn's Lasso, Ridge, LogisticRegression, LinearSVC and LinearSVR."""
-    from sklearn import config_context
-
-    estimator = _estimator(problem, method)
-    estimator.set_params(tol=tol, fit_intercept=problem.intercept, random_state=rng.integers(2**31))
-    X = features(problem)
-    # The harness has checked the data, so the peer is spared doing it on the clock.
-    with warnings.catch_warnings(action="ignore"), config_context(assume_finite=True):
-        is_multiclass = isinstance(problem.loss, Softmax)
-        estimator.fit(X, problem.y.argmax(axis=1) if is_multiclass else problem.y)
-    return coefficients(problem, estimator.coef_.T, estimator.intercept_)
-
-
-def _estimator(problem: Composite, method: Method) -> Any:
-    from sklearn import linear_model, svm
-
-    require_equal_weights(problem)
+def _methods(problem: Composite) -> list[str]:
+    """List the methods that take a problem, without those that its size rules out."""
+    is_dense, (rows, columns) = not sp.issparse(problem.X), problem.X.shape
     match problem.loss, problem.penalty:
         case Squared(), L1():
-            # Its loss is a mean. It changes X only to centre it, so only then need it copy X.
-            alpha = problem.lam / len(problem.y)
-            return linear_model.Lasso(alpha, copy_X=problem.intercept, max_iter=UNLIMITED)
+            return ["cd", *["gram"] * wrapping.suits_gram(problem), *["lars"] * is_dense]
         case Squared(), L2():
-            return linear_model.Ridge(problem.lam, copy_X=problem.intercept, max_iter=UNLIMITED)
+            is_small = min(rows, columns) <= wrapping.LARGEST_GRAM
+            can_factor = is_small and (is_dense or not problem.intercept)
+            return [*["cholesky"] * can_factor, "sparse_cg", "lsqr"]
         case Logistic() | Softmax(), L1() | L2():
-            return _logistic_regression(problem, method)
-        case Hinge(C=C) | SquaredHinge(C=C), L2():
-            refuse_intercept(problem)
-            loss = "squared_hinge" if problem.loss.differentiable else "hinge"
-            return svm.LinearSVC(C=C / problem.lam, loss=loss, max_iter=UNLIMITED)
-        case Insensitive(C=C, epsilon=epsilon) | SquaredInsensitive(C=C, epsilon=epsilon), L2():
-            refuse_intercept(problem)
-            loss = ("squared_" if problem.loss.differentiable else "") + "epsilon_insensitive"
-            return svm.LinearSVR(C=C / problem.lam, epsilon=epsilon, loss=loss, max_iter=UNLIMITED)
-    raise no_estimator(problem)
+            has_liblinear = problem.y.ndim == 1 and not problem.intercept and problem.lam > 0
+            if isinstance(problem.penalty, L1):
+                return [*["liblinear"] * has_liblinear, "saga"]
+            is_small = np.prod(problem.shape) <= wrapping.LARGEST_GRAM
+            own = ["lbfgs", "newton-cg", *["newton-cholesky"] * bool(is_small), "sag"]
+            return [*own, *["liblinear", "liblinear-dual"] * has_liblinear]
+        case Hinge() | Insensitive(), L2():
+            return ["dual"]
+        case SquaredHinge() | SquaredInsensitive(), L2():
+            return ["dual", "primal"]
+    raise wrapping.no_estimator(problem)
 
 
-def _logistic_regression(problem: Composite, method: Method) -> Any:
+@solver(restart="tol", layout=_layout, best_of=("method", _methods))
+def sklearn(
+    problem: Composite, rng: np.random.Generator, method: Method = "best", tol: float = 1e-4
+) -> Array:
+    """scikit-learn's lasso, Ridge, LogisticRegression, LinearSVC and LinearSVR."""
+    wrapping.require_equal_weights(problem)
+    options = {"fit_intercept": problem.intercept, "max_iter": UNLIMITED, "tol": tol}
+    estimator = _estimator(problem, method, options | {"random_state": int(rng.integers(2**31))})
+    y = problem.y.argmax(axis=1) if isinstance(problem.loss, Softmax) else problem.y
+    is_descent = type(estimator).__name__ == "Lasso"  # It has a switch of its own for checks.
+    with wrapping.quietly(), wrapping.unchecked():
+        estimator.fit(problem.features, y, **({"check_input": False} if is_descent else {}))
+    return wrapping.coefficients(problem, estimator.coef_.T, estimator.intercept_)
+
+
+def _estimator(problem: Composite, method: str, options: dict[str, Any]) -> Any:
+    from sklearn import linear_model, svm
+
+    suitable, loss = _methods(problem), problem.loss
+    if isinstance(loss, (Logistic, Softmax)):
+        return _logistic(problem, method if method in _LOGISTIC else suitable[0], options)
+    if isinstance(loss, Squared):
+        options |= {"copy_X": problem.intercept}  # It changes X only to centre it.
+    if isinstance(loss, Squared) and isinstance(problem.penalty, L1):
+        alpha = problem.lam / len(problem.y)  # Its loss is a mean.
+        if method in ("gram", "lars") and sp.issparse(problem.X):
+            raise Unsupported(f"its method {method} takes dense data")
+        if method == "lars":
+            steps = 100 * min(problem.X.shape)  # It sizes arrays by this.
+            return linear_model.LassoLars(
+                alpha, fit_intercept=problem.intercept, max_iter=steps, fit_path=False
+            )
+        return linear_model.Lasso(alpha, precompute=method == "gram", **options)
+    method = method if method in suitable else suitable[0]
+    if isinstance(loss, Squared):
+        return linear_model.Ridge(problem.lam, solver=method, **options)
+
+    assert isinstance(loss, (Hinge, SquaredHinge, Insensitive, SquaredInsensitive))
+    wrapping.refuse_intercept(problem)
+    options |= {"C": loss.C / problem.lam, "dual": method == "dual"}
+    prefix = "squared_" if loss.differentiable else ""
+    if isinstance(loss, (Hinge, SquaredHinge)):
+        return svm.LinearSVC(loss=f"{prefix}hinge", **options)
+    return svm.LinearSVR(epsilon=loss.epsilon, loss=f"{prefix}epsilon_insensitive", **options)
+
+
+def _logistic(problem: Composite, method: str, options: dict[str, Any]) -> Any:
+    import sklearn
     from sklearn.linear_model import LogisticRegression
 
-    sparse, multiclass = isinstance(problem.penalty, L1), problem.y.ndim > 1
-    if multiclass and problem.y.shape[1] == 2:
+    is_l1, is_multiclass = isinstance(problem.penalty, L1), problem.y.ndim > 1
+    if is_multiclass and problem.y.shape[1] == 2:
         raise Unsupported("LogisticRegression fits one vector to two classes, not two")
-    if method == "default":
-        method = (
-            "lbfgs" if not sparse else "saga" if multiclass or problem.intercept else "liblinear"
-        )
-    if (sparse and method not in ("liblinear", "saga")) or (multiclass and method == "liblinear"):
+    is_liblinear = method.startswith("liblinear")
+    if (is_l1 and method not in ("liblinear", "saga")) or (is_multiclass and is_liblinear):
         raise Unsupported(f"LogisticRegression's {method} does not take this problem")
-    if method == "liblinear":
-        refuse_intercept(problem)
+    if is_liblinear:
+        wrapping.refuse_intercept(problem)
+
+    # `requires` can give it any version, and two of these parameters have been replaced.
+    version = tuple(map(int, sklearn.__version__.split(".")[:2]))
     C = 1 / problem.lam if problem.lam else np.inf
-    return LogisticRegression(C=C, l1_ratio=float(sparse), solver=method, max_iter=UNLIMITED)
+    options |= {"alpha": problem.lam} if version >= (1, 10) else {"C": C}
+    penalty = "l1" if is_l1 else "l2"
+    options |= {"l1_ratio": float(is_l1)} if version >= (1, 8) else {"penalty": penalty}
+    name = method.removesuffix("-dual")
+    return LogisticRegression(solver=name, dual=name != method, **options)

@@ -1,7 +1,9 @@
 """What the wrappers of other libraries share."""
 
+import math
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,14 @@ import scipy.sparse as sp
 
 from msbench import Unsupported
 from msbench_problems import Composite
-from msbench_problems.arrays import Array, Matrix
+from msbench_problems.arrays import Array
+from msbench_problems.losses import Squared
 
 #: For iteration limits, which must never be what stops a peer.
 UNLIMITED = 2**31 - 1
+#: Methods that form a square matrix of features compete up to this many.
+LARGEST_GRAM = 3000
+_PATH_RATIO = 1.5
 
 
 @contextmanager
@@ -27,10 +33,40 @@ def needs(distribution: str) -> Iterator[None]:
         ) from None
 
 
-def features(problem: Composite) -> Matrix:
-    """X without the intercept's column; if sparse, in the class that older libraries test for."""
-    X = problem.X[:, :-1] if problem.intercept else problem.X
-    return getattr(sp, f"{X.format}_matrix")(X) if sp.issparse(X) else X
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide a library's warnings that it has not converged, but not those of deprecation."""
+    with warnings.catch_warnings():
+        for category in (UserWarning, RuntimeWarning):
+            warnings.simplefilter("ignore", category)
+        yield
+
+
+def unchecked() -> AbstractContextManager:
+    """Turn off scikit-learn's checks of inputs, which other libraries use too.
+
+    The harness has checked the data, and our own solvers do not check it again either.
+    """
+    from sklearn import config_context
+
+    return config_context(assume_finite=True, skip_parameter_validation=True)
+
+
+def suits_gram(problem: Composite) -> bool:
+    """Whether a method that forms X'X is worth trying."""
+    rows, columns = problem.X.shape
+    is_dense_squares = isinstance(problem.loss, Squared) and not sp.issparse(problem.X)
+    return is_dense_squares and columns <= min(rows, LARGEST_GRAM)
+
+
+def short_path(problem: Composite) -> Array:
+    """Give a few values that fall from about the largest useful lam to the problem's."""
+    slope = problem.loss.derivative(np.zeros(problem.y.shape), problem.y)
+    largest = problem.penalty.gauge(problem.X.T @ (slope - problem.intercept * slope.mean(axis=0)))
+    if not 0 < problem.lam < largest:
+        return np.array([problem.lam])
+    count = math.ceil(math.log(largest / problem.lam) / math.log(_PATH_RATIO))
+    return np.geomspace(largest, problem.lam, count + 1)[1:]
 
 
 def coefficients(problem: Composite, w: Any, intercept: Any) -> Array:
@@ -55,6 +91,10 @@ def require_plain_penalty(problem: Composite) -> None:
     """
     require_equal_weights(problem)
     refuse_intercept(problem)
+    require_positive_lam(problem)
+
+
+def require_positive_lam(problem: Composite) -> None:
     if not problem.lam:
         raise Unsupported("needs a positive lam")
 

@@ -1,0 +1,1 @@
+"""Build, keep and move the environments that solvers ask for with `requires`."""

@@ -1,0 +1,123 @@
+"""The part of an environment that comes from PyPI, from folders or from git, through uv.
+
+It is a plain folder of packages, which works wherever it is put.
+"""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
+
+from msbench.environments import folders
+from msbench.environments.folders import BuildFailed, Manifest
+from msbench.identity.distributions import distributions_in
+from msbench.identity.hashing import digest
+from msbench.model.guest import Part
+
+#: What views and plugins need of any Python. The lack of pins lets a solver have old versions.
+BASICS = (
+    "cloudpickle", "filelock", "numba", "numpy", "packaging", "platformdirs", "pydantic", "scipy",
+    "threadpoolctl",
+)  # fmt: skip
+#: A package may depend on msbench, which the harness supplies itself.
+_OVERRIDES = ["msbench-optim; sys_platform == 'none'"]
+_NOT_SOURCE = re.compile(r"\..*|build|dist|__pycache__|.*\.egg-info")
+
+
+def site_of(part: Part) -> Path:
+    return folders.folder_of(part) / "site-packages"
+
+
+def build(
+    lines: list[str],
+    python: Path,
+    present: Mapping[str, str],
+    draft: Path,
+    tell: Callable[[str], None],
+) -> Part:
+    """Resolve and install requirements, for a Python that has the `present` versions already."""
+    pins = [line for line in _resolved(lines, python, present, draft) if _name(line) not in present]
+    tell(f"installing {len(pins)} packages")
+    content = draft / "content"
+    (site := content / "site-packages").mkdir(parents=True)
+    # uv would take an earlier build of a folder unless its `pyproject.toml` had changed.
+    stale = [f"--refresh-package={_name(pin)}" for pin in pins if "@ file:" in pin]
+    listed = _listed(draft / "pins.txt", pins)
+    _uv(
+        "install",
+        python,
+        "--no-deps",
+        "--compile-bytecode",
+        f"--target={site}",
+        *stale,
+        "-r",
+        listed,
+    )
+
+    installed = distributions_in(str(site))
+    builds = (f"{package.key} {package.files_digest}" for package in installed)
+    part = Part("pypi", digest(*builds)[:16])
+    requested = " ".join(line for line in lines if line not in BASICS)
+    Manifest(requested, {package.name: package.version for package in installed}).write(content)
+    folders.publish(content, folders.folder_of(part))
+    return part
+
+
+def can_change(line: str) -> bool:
+    """Whether a requirement names a branch or a tag of git, which must be looked up each time."""
+    return "git+" in line and not re.search(r"@[0-9a-f]{40}\b", line)
+
+
+def stamps_of(path: Path) -> Iterator[str]:
+    """Describe a local package's files, so that an edit to any of them leads to a new build."""
+    if path.is_dir():
+        is_other = (path / "pyvenv.cfg").exists() or (path / "results.sqlite").exists()
+        for entry in () if is_other else sorted(path.iterdir()):
+            if not _NOT_SOURCE.fullmatch(entry.name) and not (
+                entry.is_symlink() and entry.is_dir()
+            ):
+                yield from stamps_of(entry)
+    elif path.exists():
+        status = path.stat()
+        yield f"{path} {status.st_size} {status.st_ctime_ns}"
+
+
+def _resolved(lines: list[str], python: Path, present: Mapping[str, str], draft: Path) -> list[str]:
+    # uv keeps the versions in its output file where it can, so little differs from the harness.
+    output = _listed(draft / "resolved.txt", [f"{n}=={metadata.version(n)}" for n in BASICS])
+    constraints = ["pydantic>=2", *(f"{name}=={version}" for name, version in present.items())]
+    _uv(
+        "compile",
+        python,
+        _listed(draft / "wanted.txt", lines),
+        f"--constraints={_listed(draft / 'present.txt', constraints)}",
+        f"--overrides={_listed(draft / 'overrides.txt', _OVERRIDES)}",
+        f"--output-file={output}",
+        "--no-header",
+        "--no-annotate",
+    )
+    return output.read_text().splitlines()
+
+
+def _name(pin: str) -> str:
+    return canonicalize_name(re.split(r"[^\w.-]", pin)[0])
+
+
+def _listed(path: Path, lines: list[str]) -> Path:
+    path.write_text("".join(f"{line}\n" for line in lines))
+    return path
+
+
+def _uv(verb: str, python: Path, *arguments: str | Path) -> None:
+    words = [find_uv_bin(), "pip", verb, "--quiet", f"--python={python}", *arguments]
+    # The working folder's project has settings of its own, which are not this solver's.
+    done = subprocess.run(
+        words, cwd=folders.root(), stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    if done.returncode:
+        raise BuildFailed(os.fsdecode(done.stderr).strip())

@@ -1,0 +1,1 @@
+"""Run a solver in another process: another Python, or a program in another language."""

@@ -1,0 +1,117 @@
+"""The harness's handle on a guest, which stays alive from one run to the next."""
+
+import fcntl
+import os
+import subprocess
+import sys
+import weakref
+from collections.abc import Mapping
+from contextlib import suppress
+
+from msbench.errors import Unsupported
+from msbench.identity import code, snapshot
+from msbench.model.call import Call
+from msbench.model.status import Status
+from msbench.plugins.registry import Key
+from msbench.trial.failures import Ended, cause_of_death
+from msbench.trial.guests import commands, python_fields, wire
+from msbench.trial.guests.python_side import Plugins
+from msbench.trial.guests.wire import Channel, Kind, Message
+
+_PIPE_BYTES, _EXIT_SECONDS = 2**20, 5
+
+
+class GuestProcess:
+    """A running guest. It is killed when this object goes."""
+
+    def __init__(self, command: list[str], variables: Mapping[str, str]) -> None:
+        (its_reading, writing), (reading, its_writing) = os.pipe(), os.pipe()
+        if sys.platform == "linux":
+            with suppress(OSError):  # Data then moves in fewer turns.
+                fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        paths = {wire.REQUESTS: f"/dev/fd/{its_reading}", wire.REPLIES: f"/dev/fd/{its_writing}"}
+        self.channel = Channel(reading, writing)
+        try:
+            self._process = subprocess.Popen(
+                command,
+                env={**variables, **paths},
+                stdin=subprocess.DEVNULL,
+                pass_fds=(its_reading, its_writing),
+            )
+        finally:
+            os.close(its_reading)
+            os.close(its_writing)
+        self.pid = self._process.pid
+        self.kill = weakref.finalize(self, _end, self._process, self.channel)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, request: Message, *expected: Kind) -> Message:
+        """Send a request, and give the reply. Any but the `expected` ones raises an exception."""
+        with suppress(BrokenPipeError):  # Reading finds out what became of it.
+            self.channel.send(request)
+        while (reply := self.reply(*expected, Kind.COMPILING, Kind.COMPILED)).kind not in expected:
+            pass
+        return reply
+
+    def reply(self, *expected: Kind, start: bytes = b"") -> Message:
+        """Read a reply, of which these first bytes have been read already."""
+        try:
+            reply = self.channel.receive(start)
+        except EOFError:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_EXIT_SECONDS)
+            self.kill()
+            raise Ended(Status.CRASHED, cause_of_death(self._process.returncode)) from None
+        if reply.kind in expected:
+            return reply
+        texts = {name: wire.text_of(field) for name, field in reply.fields.items()}
+        if reply.kind == Kind.DECLINED:
+            raise Unsupported(texts["message"])
+        if reply.kind == Kind.FAILED:
+            status = Status.OUT_OF_MEMORY if reply.first else Status.ERROR
+            raise Ended(status, texts["message"], texts.get("traceback", ""))
+        self.kill()
+        raise Ended(Status.ERROR, f"its program sent a message of kind {reply.kind:g} out of turn")
+
+
+class Guests:
+    """Starts the guest of each solver when it is first needed, and again if it has died."""
+
+    def __init__(self, pickles: Mapping[Key, bytes]) -> None:
+        self._pickles = pickles
+        self._processes: dict[tuple[object, ...], GuestProcess] = {}
+
+    @property
+    def pids(self) -> set[int]:
+        return {process.pid for process in self._processes.values() if process.is_alive}
+
+    def get(self, solver: Call, threads: int) -> GuestProcess:
+        assert solver.guest is not None
+        key = solver.address, solver.guest.environment.id, threads
+        if key not in self._processes or not self._processes[key].is_alive:
+            self._processes[key] = self._start(solver, threads)
+        return self._processes[key]
+
+    def _start(self, solver: Call, threads: int) -> GuestProcess:
+        guest, files = solver.guest, dict(snapshot.installed())
+        assert guest is not None
+        modules = [call.address.module for call in solver.with_parts()]
+        closures = [*files.values(), *(code.module_closure(name) for name in modules if name)]
+        projects = {name for closure in closures for name in closure.projects}
+        variables = commands.variables_for(guest.environment, threads)
+        process = GuestProcess(commands.command_for(guest, variables, projects), variables)
+        if guest.program is None:
+            pickles = {key: value for key, value in self._pickles.items() if key[0] == "solver"}
+            fields = python_fields.encoded(Plugins(files, pickles))
+            process.ask(Message(Kind.LOAD, fields), Kind.READY)
+        return process
+
+
+def _end(process: subprocess.Popen, channel: Channel) -> None:
+    process.kill()
+    process.wait()
+    os.close(channel.reading)
+    os.close(channel.writing)

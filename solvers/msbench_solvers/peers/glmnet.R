@@ -1,0 +1,36 @@
+suppressMessages(library(glmnet))
+glmnet.control(fdev = 0, devmax = 1)  # Otherwise it ends a path early.
+HAS_CONTROL <- "control" %in% names(formals(glmnet))
+REFUSALS <- "is constant|zero variance|1 or 0 observations"
+
+solver <- function(X, y, lambda, weights, alpha, family, updates, grouping, intercept, features, tol) {
+  if (family == "binomial") y <- cbind(y < 0, y > 0) + 0
+  if (family == "gaussian" && alpha == 0) {  # It scales y, which changes the strength of a ridge.
+    lambda <- lambda * sqrt(mean((y - intercept * mean(y))^2))
+  }
+  fit_with <- function(...) {
+    glmnet(X, y, family = family, alpha = alpha, lambda = lambda, penalty.factor = weights,
+           standardize = FALSE, intercept = intercept == 1, type.gaussian = updates,
+           type.multinomial = grouping, ...)
+  }
+  fit <- withCallingHandlers(
+    if (HAS_CONTROL) fit_with(control = list(thresh = tol, maxit = 1e9))
+    else fit_with(thresh = tol, maxit = 1e9),
+    error = function(error) {
+      if (grepl(REFUSALS, conditionMessage(error))) msbench_decline(conditionMessage(error))
+    }
+  )
+
+  last <- length(fit$lambda)
+  last_column <- function(beta) {  # This is much quicker than `beta[, last]`.
+    column <- numeric(beta@Dim[1])
+    entries <- seq.int(beta@p[last] + 1, length.out = beta@p[last + 1] - beta@p[last])
+    column[beta@i[entries] + 1] <- beta@x[entries]
+    column[seq_len(features)]
+  }
+  if (family == "multinomial") {
+    rbind(do.call(cbind, lapply(fit$beta, last_column)), if (intercept) fit$a0[, last])
+  } else {
+    c(last_column(fit$beta), if (intercept) fit$a0[last])
+  }
+}

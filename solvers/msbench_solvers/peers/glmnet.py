@@ -1,0 +1,64 @@
+"""glmnet (Friedman, Hastie and Tibshirani, 2010), in R. Its losses are means."""
+
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse as sp
+
+from msbench import Unsupported, solver
+from msbench_problems import Composite
+from msbench_problems.losses import Logistic, Poisson, Squared
+from msbench_problems.multiclass import Softmax
+from msbench_problems.penalties import L1, L2, GroupL1
+from msbench_solvers.peers import wrapping
+
+#: From cold or along a short path, and for squares also with its covariance updates.
+Method = Literal["best", "cold", "path", "gram", "gram-path"]
+_FAMILIES = {Squared: "gaussian", Logistic: "binomial", Poisson: "poisson", Softmax: "multinomial"}
+
+
+def _methods(problem: Composite) -> list[str]:
+    methods = ["cold"]
+    if isinstance(problem.loss, Squared) and problem.X.shape[1] <= wrapping.LARGEST_GRAM:
+        methods.append("gram")
+    if not isinstance(problem.penalty, L2):
+        methods += ["path", "gram-path"][: len(methods)]
+    return methods
+
+
+@solver(
+    restart="tol",
+    layout="columns features",
+    best_of=("method", _methods),
+    requires="r:glmnet",
+    program="glmnet.R",
+)
+def glmnet(problem: Composite, method: Method = "best", tol: float = 1e-7) -> dict[str, Any]:
+    """glmnet: squares, logistic, Poisson and softmax, with L1 or L2; softmax with groups too."""
+    family, weights = _FAMILIES.get(type(problem.loss)), wrapping.feature_weights(problem)
+    is_grouped = isinstance(problem.penalty, GroupL1) and family == "multinomial"
+    if not family or not (is_grouped or isinstance(problem.penalty, (L1, L2))):
+        raise wrapping.no_estimator(problem)
+    if family != "multinomial":
+        problem.require_one_target()
+    if not weights.any():
+        raise Unsupported("needs a penalty on some feature")
+    X = problem.features
+    if X.shape[1] == 1:  # It refuses one feature.
+        X = sp.hstack([X, 0 * X], "csc") if sp.issparse(X) else np.c_[X, 0 * X]
+        weights = np.repeat(weights, 2)
+    lams = wrapping.short_path(problem) if method.endswith("path") else np.array([problem.lam])
+    return {
+        "X": X,
+        "y": problem.y,
+        # It scales the weights to a mean of 1.
+        "lambda": lams * weights.mean() / len(problem.y),
+        "weights": weights,
+        "alpha": not isinstance(problem.penalty, L2),
+        "family": family,
+        "updates": "covariance" if method.startswith("gram") else "naive",
+        "grouping": "grouped" if is_grouped else "ungrouped",
+        "intercept": problem.intercept,
+        "features": problem.features.shape[1],
+        "tol": tol,
+    }
