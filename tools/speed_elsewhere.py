@@ -11,11 +11,10 @@ from statistics import geometric_mean, median
 import msbench
 from msbench_studies.speed import PEERS, fastest
 
-LASSO = ["working_set", "cd", "skglm", "celer", "sklearn"]
+LASSO = ["working_set", "cd", "skglm", "celer", "sklearn", "glmnet", "adelie"]
 SVM = ["dual_cd", "liblinear", "sklearn", "rehline"]
-SKLEARN = {"name": "sklearn", "method": ["lbfgs", "newton-cholesky"]}
-L2_LOGISTIC = ["lbfgs", "quasi_newton", "liblinear", SKLEARN]
-L1_LOGISTIC = ["working_set", "liblinear", "skglm"]
+L2_LOGISTIC = ["lbfgs", "quasi_newton", "liblinear", "sklearn", "glmnet", "adelie"]
+L1_LOGISTIC = ["working_set", "liblinear", "skglm", "glmnet", "adelie"]
 
 
 def gaussian(n, p, correlation, **more):
@@ -36,12 +35,12 @@ def blocks(folder):
         (lasso | {"intercept": True}, files("eyedata.csv"), LASSO),
         ({"name": "svm", "C": [0.1, 10]}, [tall | {"unit_rows": True}, text, *classes[1:]], SVM),
         ("logistic", [tall, gaussian(20000, 200, 0.7), *classes], L2_LOGISTIC),
-        ({"name": "logistic", "lam": 0.01}, text, L2_LOGISTIC[:-1]),
+        ({"name": "logistic", "lam": 0.01}, text, L2_LOGISTIC),
         (l1_logistic, [wide, text, *classes, *files("leukemia.csv")], L1_LOGISTIC),
         (
             {"name": "nuclear", "lam_ratio": 0.1},
             files("yeast.npz"),
-            ["projected_gradient", "admm", {"name": "cvxpy", "backend": "scs"}],
+            ["projected_gradient", "admm", "cvxpy"],
         ),
     ]:
         yield {"problem": problem, "data": data, "solver": solver}

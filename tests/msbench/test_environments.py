@@ -106,7 +106,7 @@ def test_two_versions_of_a_library_are_two_rows_of_one_table():
         "two.yaml",
         """
         problem: [lasso, logistic, {name: logistic, penalty: l1}]
-        data: [{name: gaussian, n: 30, p: 20}, {name: sparse_text, n: 30, p: 20}]
+        data: [{name: gaussian, n: 30, p: 20}, {name: sparse_text, n: 30, p: 20, flip: 0.3}]
         solver: {name: sklearn, requires: ["scikit-learn==1.4.2 numpy<2", "scikit-learn==1.7.2"]}
         """,
     )
@@ -148,7 +148,7 @@ def test_a_git_url_follows_its_branch(own_cache):
 
 @slow
 def test_an_environment_that_cannot_be_built_stops_its_solver_alone(own_cache):
-    impossible = ["numpy<1.24 scipy>=1.15", "conda:no-such-package-at-all"]
+    impossible = ["numpy<1.22 scipy>=1.15", "conda:no-such-package-at-all"]
     trials = msbench.run(*SMALL, solver=["cd", {"name": "fista", "requires": impossible}]).trials
     failed = trials[trials.solver == "fista"].sort_values("solver.requires")
     assert list(trials[trials.solver == "cd"].status) == ["solved"]

@@ -184,8 +184,9 @@ def test_a_new_solver_takes_the_steps_of_coordinate_descent_and_passes_the_check
         results = msbench.run(*data, *chosen)
         mine, plain = (results.traces[results.traces.solver == name] for name in ("mine", "plain"))
         assert set(results.trials.status) == {"solved"}
-        assert list(mine.steps) == list(plain.steps)
-        np.testing.assert_allclose(mine.objective, plain.objective, rtol=1e-10)
+        both = mine.merge(plain, on="steps")  # The clock may add checkpoints to either.
+        assert len(both) >= 3
+        np.testing.assert_allclose(both.objective_x, both.objective_y, rtol=1e-10)
     assert command("check", "mine.py").returncode == 0
 
 

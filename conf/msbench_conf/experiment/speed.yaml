@@ -8,7 +8,7 @@ rank: time
 blocks:
   - problem: {name: lasso, lam_ratio: [0.05, 0.01]}
     data: &dense {name: gaussian, n: 1000, p: 10000, correlation: 0.6, nonzeros: 100, noise: 0.333}
-    solver: &lasso [working_set, skglm, celer, sklearn]
+    solver: &lasso [working_set, skglm, celer, sklearn, glmnet, adelie]
   - problem: {name: lasso, lam_ratio: 0.01}
     data: {name: sparse_text, n: 20000, p: 50000, nonzeros: 5000, noise: 0.333}
     solver: *lasso
@@ -24,17 +24,17 @@ blocks:
 
   - problem: logistic
     data: {name: gaussian, n: 50000, p: 78, nonzeros: 78, noise: 0, flip: 0.1, correlation: [0, 0.95]}
-    solver: [lbfgs, quasi_newton, {name: sklearn, method: [lbfgs, newton-cholesky]}]
+    solver: &l2 [lbfgs, quasi_newton, liblinear, sklearn, glmnet, adelie]
   - problem: logistic
     data: *text
-    solver: [lbfgs, quasi_newton, liblinear, {name: sklearn, method: lbfgs}]
+    solver: *l2
   - problem: {name: logistic, penalty: l1, lam_ratio: 0.02}
     data: *text
-    solver: [working_set, liblinear, skglm]
+    solver: [working_set, liblinear, skglm, glmnet, adelie]
 
   - problem: {name: softmax, penalty: group_l1, lam: 10}
     data: {name: classes, n: 5000, p: 1000, k: 10, features: 100, noise: 1, n_test: 0}
-    solver: [sparsa, {name: cyanure, method: qning-ista}]
+    solver: [sparsa, cyanure, glmnet, adelie]
   - problem: nuclear
     data: {name: uniform, q: 30}
-    solver: [projected_gradient, {name: cvxpy, backend: scs}]
+    solver: [projected_gradient, cvxpy]

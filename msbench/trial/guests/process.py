@@ -15,6 +15,7 @@ from msbench.model.status import Status
 from msbench.plugins.registry import Key
 from msbench.trial.failures import Ended, cause_of_death
 from msbench.trial.guests import commands, python_fields, wire
+from msbench.trial.guests.cores import SharedCore
 from msbench.trial.guests.python_side import Plugins
 from msbench.trial.guests.wire import Channel, Kind, Message
 
@@ -24,7 +25,7 @@ _PIPE_BYTES, _EXIT_SECONDS = 2**20, 5
 class GuestProcess:
     """A running guest. It is killed when this object goes."""
 
-    def __init__(self, command: list[str], variables: Mapping[str, str]) -> None:
+    def __init__(self, command: list[str], variables: Mapping[str, str], threads: int) -> None:
         (its_reading, writing), (reading, its_writing) = os.pipe(), os.pipe()
         if sys.platform == "linux":
             with suppress(OSError):  # Data then moves in fewer turns.
@@ -42,6 +43,7 @@ class GuestProcess:
             os.close(its_reading)
             os.close(its_writing)
         self.pid = self._process.pid
+        self.shared_core = SharedCore(self.pid, reading, threads)
         self.kill = weakref.finalize(self, _end, self._process, self.channel)
 
     @property
@@ -56,10 +58,11 @@ class GuestProcess:
             pass
         return reply
 
-    def reply(self, *expected: Kind, start: bytes = b"") -> Message:
-        """Read a reply, of which these first bytes have been read already."""
+    def reply(self, *expected: Kind) -> Message:
+        """Wait for a reply of one of these kinds."""
+        self.shared_core.wait_for_reply()
         try:
-            reply = self.channel.receive(start)
+            reply = self.channel.receive()
         except EOFError:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_EXIT_SECONDS)
@@ -102,7 +105,7 @@ class Guests:
         closures = [*files.values(), *(code.module_closure(name) for name in modules if name)]
         projects = {name for closure in closures for name in closure.projects}
         variables = commands.variables_for(guest.environment, threads)
-        process = GuestProcess(commands.command_for(guest, variables, projects), variables)
+        process = GuestProcess(commands.command_for(guest, variables, projects), variables, threads)
         if guest.program is None:
             pickles = {key: value for key, value in self._pickles.items() if key[0] == "solver"}
             fields = python_fields.encoded(Plugins(files, pickles))

@@ -32,7 +32,8 @@ class GuestRun(Run):
         self._process, self._read_answer, self._make_view = process, read_answer, make_view
         self._queries: Mapping[str, float] = {}
         self.pid = clock.guest = process.pid
-        process.ask(load, Kind.READY)
+        with process.shared_core:
+            process.ask(load, Kind.READY)
         #: Whether the guest waits for this run's next request. After a failure it waits for a LOAD.
         self._is_waiting, self._has_ended = True, False
 
@@ -48,9 +49,11 @@ class GuestRun(Run):
         if self._has_ended:
             return False
         self._is_waiting = False
+        request = wire.HEADER.pack(Kind.RUN, 0, last_step, seconds - self.clock.time)
         try:
-            reply = self._timed(wire.HEADER.pack(Kind.RUN, 0, last_step, seconds - self.clock.time))
-            fields = self._process.ask(Message(Kind.FETCH), Kind.ANSWER).fields
+            with self._process.shared_core:
+                reply = self._timed(request)
+                fields = self._process.ask(Message(Kind.FETCH), Kind.ANSWER).fields
         except KeyboardInterrupt:
             self._process.kill()
             raise
@@ -66,20 +69,20 @@ class GuestRun(Run):
             self._process.ask(Message(Kind.STOP), Kind.READY)
 
     def _timed(self, request: bytes) -> Message:
+        """Send a request, and run the clock until its reply, but not while the guest compiles."""
         clock, process = self.clock, self._process
-        reading, writing, size = process.channel.reading, process.channel.writing, wire.HEADER.size
-        expected = Kind.PAUSED, Kind.ENDED, Kind.COMPILING
-        clock.resume()
-        sent = perf_counter()
-        with suppress(BrokenPipeError):
-            os.write(writing, request)
+        writing, wait_for_reply = process.channel.writing, process.shared_core.wait_for_reply
         while True:
-            start = os.read(reading, size)
-            clock.pause_between(sent, perf_counter())
-            if (reply := process.reply(*expected, start=start)).kind != Kind.COMPILING:
+            clock.resume()
+            with suppress(BrokenPipeError):  # Reading the reply finds out what became of it.
+                sent = perf_counter()
+                os.write(writing, request)
+                wait_for_reply()
+                clock.pause_between(sent, perf_counter())
+            reply = process.reply(Kind.PAUSED, Kind.ENDED, Kind.COMPILING)
+            if reply.kind != Kind.COMPILING:
                 return reply
             clock.note_compilation()
             process.reply(Kind.COMPILED)
             clock.excuse_pause()
-            clock.resume()
-            sent = perf_counter()
+            request = b""  # The guest goes on by itself.

@@ -57,12 +57,13 @@ class Channel:
             self._write(_FIELD_HEADER.pack(len(label), type_number, len(values)) + label)
             self._write(values.view("u1").data)
 
-    def receive(self, start: bytes = b"") -> Message:
-        """Read a message, of which these first bytes have been read already."""
-        kind, count, first, second = HEADER.unpack(start + self._bytes(HEADER.size - len(start)))
+    def receive(self) -> Message:
+        kind, count, first, second = HEADER.unpack(self._bytes(HEADER.size))
         fields = {}
         for _ in range(int(count)):
-            size, type_number, length = map(int, _FIELD_HEADER.unpack(self._bytes(24)))
+            size, type_number, length = map(
+                int, _FIELD_HEADER.unpack(self._bytes(_FIELD_HEADER.size))
+            )
             name = self._bytes(size).decode()
             fields[name] = np.empty(length, _TYPES[type_number])
             self._read_into(fields[name].view("u1").data)
