@@ -137,7 +137,8 @@ def _completed(
     if bound is None or not isinstance(scorer, ConvexScorer):
         return replace(measured, status=status, message=message)
     if status.is_complete or status is Status.TIMEOUT:
-        message = message or _remark_on_error(measured.final, trial, scorer, bound)
+        remark = _remark_on_error(measured.final, trial, scorer, bound) if measured.trace else ""
+        message = "; ".join(filter(None, [message, remark]))
     # With more time, a reference might have found a better bound.
     is_limited_by_time = not bound.tight and bound.references_tried > 0
     return replace(

@@ -1,5 +1,7 @@
 """A black box gets its loosest sufficient setting and its best method, whatever else times out."""
 
+import re
+
 import pytest
 
 import msbench
@@ -54,7 +56,8 @@ def test_the_search_goes_on_between_a_timeout_and_the_last_miss(seconds):
 @pytest.mark.slow
 def test_the_fastest_method_wins_whatever_becomes_of_the_others():
     row = run("solver=several", "stop.time=2")
-    assert (row.status, row.method, row.message) == ("solved", "quick", "")
+    assert (row.status, row.method) == ("solved", "quick")
+    assert re.findall(r"its method (\w+) failed", row.message) == ["raises", "crashes"]
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ def test_each_peer_solves_our_objective(peer, storage):
         [row] = on_arrays(storage(X), y, "stop.tol=1e-3", problem=problem, solver=peer).itertuples()
         if row.status != "unsupported":
             assert row.status == "solved", (name, row.message, row.error)
+            assert "failed" not in row.message, (name, row.message)
             assert row.objective == pytest.approx(optimum(name, X, y), rel=1e-3)
             taken += 1
     assert taken >= TAKES[peer] - 2 * (storage is sp.csr_array and peer == "skglm")
@@ -249,5 +250,5 @@ def test_a_user_chooses_the_layout_that_a_benchopt_solver_is_given():
     )
     chosen = "plugins=[looks.py]", "solver=looks", "solver.layout=rows,columns"
     trials = msbench.run(*SMALL, *chosen, "problem.intercept=true").trials
-    printed = trials.set_index("solver.layout").output.str.splitlines().str[-1]
+    printed = trials.set_index("solver.layout").output.map(lambda text: text.splitlines()[-1])
     assert printed.to_dict() == {"rows": "True False", "columns": "False True"}

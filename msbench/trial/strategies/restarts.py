@@ -106,7 +106,7 @@ class Restarts(Strategy):
         counted = search.made if is_cut_short else [last]
         return Measurement(
             status=status,
-            message=last.message,
+            message="; ".join(filter(None, [last.message, *_failures_beside(search, tried)])),
             traceback=last.traceback,
             trace=tuple(run.checkpoint for run in runs if run.checkpoint),
             ended_at=Seconds(last.time, math.nan) if last.time and not last.checkpoint else None,
@@ -144,6 +144,13 @@ def _standing(search: Search) -> tuple[int, float]:
         errors = [run.checkpoint.error for run in search.made if run.checkpoint]
         return 1, min((error for error in errors if not math.isnan(error)), default=math.inf)
     return 3 if status is Status.UNSUPPORTED else 2, 0.0
+
+
+def _failures_beside(chosen: Search, searches: list[Search]) -> Iterator[str]:
+    """Describe the other methods that failed, since one of them might have been the best."""
+    for status, last in (search.outcome() for search in searches if search is not chosen):
+        if status.is_failure:
+            yield f"its method {last.method} failed: {last.message}"
 
 
 def _time_needed(search: Search) -> float:

@@ -18,8 +18,16 @@ from msbench_solvers.peers import wrapping
 Method = Literal["best", "cold", "path", "gram", "gram-path"]
 
 
+def _takes_gram(problem: Composite) -> bool:
+    """Its Gram method fails unless every feature starts at zero, under a sparse penalty."""
+    is_dense_squares = isinstance(problem.loss, Squared) and not sp.issparse(problem.X)
+    is_sparse_penalty = not isinstance(problem.penalty, L2)
+    return is_dense_squares and is_sparse_penalty and bool(wrapping.feature_weights(problem).all())
+
+
 def _methods(problem: Composite) -> list[str]:
-    methods = ["cold", "gram"] if wrapping.suits_gram(problem) else ["cold"]
+    has_gram = wrapping.suits_gram(problem) and _takes_gram(problem)
+    methods = ["cold", "gram"] if has_gram else ["cold"]
     if not isinstance(problem.penalty, L2):
         methods += ["path", "gram-path"][: len(methods)]
     return methods
@@ -37,6 +45,8 @@ def adelie(problem: Composite, method: Method = "best", tol: float = 1e-7) -> Ar
 
     glm, (order, starts) = _glm(adelie, problem), _groups(problem)
     X, weights = problem.features, wrapping.feature_weights(problem)
+    if np.all(problem.y == (problem.y[0] if problem.intercept else 0)):
+        raise Unsupported("never ends on a target that leaves nothing to fit")
     if order is not None:
         X, weights = X[:, order], weights[order]
     lams = wrapping.short_path(problem) if method.endswith("path") else np.array([problem.lam])
@@ -90,8 +100,8 @@ def _groups(problem: Composite) -> tuple[Array | None, Array]:
 
 
 def _on_gram(adelie: Any, problem: Composite, X: Any, options: dict[str, Any]) -> tuple[Array, Any]:
-    if sp.issparse(X) or not isinstance(problem.loss, Squared):
-        raise Unsupported("its Gram method takes squares on dense data")
+    if not _takes_gram(problem):
+        raise Unsupported("its Gram method takes dense squares, and a sparse penalty on all")
     y, count = problem.y, len(problem.y)
     means = X.mean(axis=0) if problem.intercept else np.zeros(X.shape[1])
     gram = (X.T @ X).T / count - np.outer(means, means).T

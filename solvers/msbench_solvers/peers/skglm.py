@@ -38,6 +38,10 @@ def skglm(
     with wrapping.needs("skglm"):
         import skglm
 
+    if method == "gram":  # No estimator takes this solver.
+        penalty = skglm.penalties.L1(problem.lam / len(problem.y))
+        gram = skglm.solvers.GramCD(wrapping.UNLIMITED, tol=tol, fit_intercept=False)
+        return gram.solve(problem.features, problem.y, None, penalty)[0]
     estimator = _estimator(
         skglm, problem, method, {"tol": tol, "fit_intercept": problem.intercept} | _LIMITS
     )
@@ -52,10 +56,6 @@ def _estimator(skglm: Any, problem: Composite, method: str, options: dict[str, A
         return skglm.WeightedLasso(alpha, weights, **options)
     wrapping.require_equal_weights(problem)
     match problem.loss, problem.penalty:
-        case Squared(), L1() if method == "gram":
-            parts = skglm.datafits.Quadratic(), skglm.penalties.L1(alpha)
-            gram = skglm.solvers.GramCD(wrapping.UNLIMITED, tol=options["tol"], fit_intercept=False)
-            return skglm.GeneralizedLinearEstimator(*parts, gram)
         case Squared(), L1():
             return skglm.Lasso(alpha, **options)
         case Squared(), MCP(gamma=gamma):
