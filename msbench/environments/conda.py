@@ -5,8 +5,9 @@ Its folder has the `prefix`, and the unpacked `packages` that the prefix's files
 
 import asyncio
 import sys
+import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -78,10 +79,13 @@ def _install(records: list[Any], part: Part, draft: Path) -> None:
 
 def _finished(start: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
     """Run a call of rattler in a thread, since a notebook's own thread has an event loop."""
-    thread = ThreadPoolExecutor(1)
-    try:
-        return thread.submit(lambda: asyncio.run(start())).result()
-    except Exception as error:  # rattler's exceptions share no base class.
-        raise BuildFailed(str(error)) from None
-    finally:
-        thread.shutdown(wait=False)
+    outcome: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(asyncio.run(start()))
+        except Exception as error:  # rattler's exceptions share no base class.
+            outcome.set_exception(BuildFailed(str(error)))
+
+    threading.Thread(target=run, daemon=True).start()  # Ctrl-C does not wait for a download.
+    return outcome.result()

@@ -7,6 +7,7 @@ import ctypes
 import mmap
 import os
 import pickle
+import signal
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -19,6 +20,8 @@ from msbench.trial.monitor import Bounds
 from msbench.trial.runner import Known
 
 _MOST_REMEMBERED = 1000
+#: A queue system ends a job by sending these to all its processes, and the child may go first.
+SIGNALS_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 
 
 class TrialSender:

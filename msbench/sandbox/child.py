@@ -18,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 from msbench.errors import InputError
 from msbench.model.measurement import Checkpoint, Measurement, Restart
 from msbench.sandbox import channels, lifeline
-from msbench.sandbox.channels import Descriptors, InstanceBuilt, TrialEnded
+from msbench.sandbox.channels import SIGNALS_FROM_OUTSIDE, Descriptors, InstanceBuilt, TrialEnded
 from msbench.sandbox.context import Context
 from msbench.trial import memory
 from msbench.trial.interference import seconds_waited
@@ -121,6 +121,10 @@ class _ReportingMonitor(Monitor, event.Listener):
 
     def forget_kept(self) -> None:
         os.ftruncate(self._journal, 0)
+
+    def guest_died(self, exit_status: int) -> None:
+        if -exit_status in SIGNALS_FROM_OUTSIDE:  # The supervisor then tries the trial again.
+            os.kill(os.getpid(), -exit_status)
 
     def libraries_loaded(self) -> None:
         # Otherwise a collection on some solver's clock would walk every imported object.

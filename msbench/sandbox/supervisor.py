@@ -1,7 +1,6 @@
 """Run one trial at a time in a child, and turn whatever happens to that into a measurement."""
 
 import math
-import signal
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from time import monotonic, sleep
@@ -37,8 +36,6 @@ _DURING = {
     Phase.SOLVE: "",
 }
 _LIMIT_NAMES = {Phase.WARM_UP: "stop.time + stop.warmup", Phase.SOLVE: "stop.time"}
-#: A queue system ends a job by sending these to all its processes, and the child may go first.
-_SIGNALS_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 
 
 @dataclass
@@ -190,7 +187,7 @@ class Supervisor:
         while running.child.status() != psutil.STATUS_ZOMBIE and monotonic() < give_up:
             sleep(0.005)  # Its socket closes a moment before it has an exit status.
         status = running.child.kill()
-        if -status in _SIGNALS_FROM_OUTSIDE and not running.was_excused:
+        if -status in channels.SIGNALS_FROM_OUTSIDE and not running.was_excused:
             running.was_excused = True
             self._start_again(running)
             return None

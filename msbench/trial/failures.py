@@ -23,6 +23,14 @@ class Ended(Exception):
         self.status, self.details = status, details
 
 
+class Died(Ended):
+    """A solver's own process has ended, with this exit status."""
+
+    def __init__(self, exit_status: int) -> None:
+        super().__init__(Status.CRASHED, cause_of_death(exit_status))
+        self.exit_status = exit_status
+
+
 def cause_of_death(status: int) -> str:
     """Explain a process's exit status, which is negative for a signal."""
     if status < 0:
@@ -35,6 +43,8 @@ def ended_by(error: BaseException, monitor: Monitor) -> Measurement:
     """Describe a trial that this exception ended, and tell the monitor of a failure."""
     if isinstance(error, Unsupported):
         return Measurement(Status.UNSUPPORTED, str(error), time_needed=0.0, warm_up_needed=0.0)
+    if isinstance(error, Died):
+        monitor.guest_died(error.exit_status)
     if isinstance(error, Ended):
         message, details = str(error)[:_MESSAGE_KEPT], error.details[-_TRACEBACK_KEPT:]
         return Measurement(error.status, message, traceback=details)

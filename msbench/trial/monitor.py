@@ -89,6 +89,9 @@ class Monitor:
     def forget_kept(self) -> None:
         """Drop all that was kept so far."""
 
+    def guest_died(self, exit_status: int) -> None:
+        """Note that the solver's own process has ended in the middle of a run."""
+
     def failed(self, error: BaseException) -> None:
         """Note that an exception ends the trial."""
 

@@ -210,6 +210,38 @@ def test_work_in_the_function_that_picks_the_inputs_is_on_the_clock():
     assert msbench.run(*SMALL, *chosen).trials.time[0] >= 0.05
 
 
+def test_a_program_that_is_killed_from_outside_gets_one_more_try():
+    write(
+        "once.c",
+        """
+        #include <signal.h>
+        #include <stdio.h>
+        #include "msbench.h"
+
+        static int calls;
+
+        void solver(void) {
+            msbench_answer(20);
+            if (++calls == 2 && !remove(msbench_text("mark"))) raise(SIGTERM);
+        }
+        """,
+    )
+    write(
+        "once.py",
+        f"""
+        from msbench import solver
+
+        @solver(program="once.c")
+        def once(problem):
+            return {{"mark": "{write("mark", "").absolute()}"}}
+        """,
+    )
+    assert list(msbench.run(*SMALL, "plugins=[once.py]", "solver=once").trials.status) == [
+        "finished"
+    ]
+    assert not Path("mark").exists()
+
+
 def test_a_missing_tool_is_unsupported_with_how_to_get_it(monkeypatch):
     command("new", "mine", "--kind", "julia")
     kept = [f for f in os.environ["PATH"].split(os.pathsep) if not shutil.which("julia", path=f)]

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import msbench
 from clusters import Processes, assert_whole, gated_sweep, held, release, start_slurm
 from support import SMALL, alive, command, wait_for
 
@@ -97,6 +98,16 @@ def test_the_display_says_what_it_waits_for_and_no_job_outlives_its_sweep(proces
     assert driver.wait(30) == 130
     assert not queue()
     assert not list(Path("job files").iterdir())
+
+
+def test_a_job_without_a_package_index_runs_a_solver_in_its_own_environment():
+    elsewhere = f"export XDG_CACHE_HOME={Path('node').absolute()} HTTPS_PROXY=http://127.0.0.1:9"
+    solver = {"name": "sklearn", "requires": "scikit-learn==1.4.2 numpy<2"}
+    setup = {"cluster.setup": [elsewhere]}
+    trials = msbench.run(*SLURM, *SMALL, "seed=0,1", solver=solver, **setup).trials
+    assert list(trials.status) == ["solved"] * 2
+    assert len(list(Path("node/msbench/environments").glob("pypi-*"))) == 1
+    wait_for(lambda: not queue())
 
 
 def test_a_job_with_a_name_of_its_own_is_found_on_the_chosen_interface():

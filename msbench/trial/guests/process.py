@@ -13,7 +13,7 @@ from msbench.identity import code, snapshot
 from msbench.model.call import Call
 from msbench.model.status import Status
 from msbench.plugins.registry import Key
-from msbench.trial.failures import Ended, cause_of_death
+from msbench.trial.failures import Died, Ended
 from msbench.trial.guests import commands, python_fields, wire
 from msbench.trial.guests.cores import SharedCore
 from msbench.trial.guests.python_side import Plugins
@@ -64,10 +64,12 @@ class GuestProcess:
         try:
             reply = self.channel.receive()
         except EOFError:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_EXIT_SECONDS)
-            self.kill()
-            raise Ended(Status.CRASHED, cause_of_death(self._process.returncode)) from None
+            try:
+                raise Died(self._process.wait(_EXIT_SECONDS)) from None
+            except subprocess.TimeoutExpired:
+                raise Ended(Status.ERROR, "its program has closed the pipe for replies") from None
+            finally:
+                self.kill()
         if reply.kind in expected:
             return reply
         texts = {name: wire.text_of(field) for name, field in reply.fields.items()}
