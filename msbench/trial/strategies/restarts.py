@@ -20,6 +20,8 @@ from msbench.trial.strategies.search import TOTAL_BUDGET, Search
 _MOST_ITERATIONS = 2**31 - 1
 #: A method's run is given up at this multiple of the time in which another has succeeded.
 _PATIENCE = 2
+#: No run begins after all methods together have taken this multiple of `stop.time`.
+_ALL_METHODS = 6
 #: The next method is taken up when the runs of the others take this share of `stop.time`.
 _HEAD_START = 0.03
 
@@ -50,7 +52,7 @@ class Restarts(Strategy):
         searches = {method: Search(self._ladder(), self._between, limit) for method in launchers}
         for run in self._earlier_restarts:
             searches[run.method].add(run)
-        while turn := _next_turn(searches):
+        while _time_spent(searches) <= _ALL_METHODS * limit and (turn := _next_turn(searches)):
             method, setting, rivals_time = turn
             seconds = min(limit, _PATIENCE * rivals_time)
             run = self._restart(launchers[method], Restart(method, setting), seconds)
@@ -100,7 +102,7 @@ class Restarts(Strategy):
         search = min(tried, key=_standing)
         status, last = search.outcome()
         runs = [*(miss for miss in search.misses if miss is not last), last]
-        needed = max(_time_needed(other) for other in tried)
+        needed = max(_time_spent(searches) / _ALL_METHODS, *map(_time_needed, tried))
         is_cut_short = needed > self._trial.budget.time
         # Only the last run's time counts, unless lost time made the search end early.
         counted = search.made if is_cut_short else [last]
@@ -116,6 +118,10 @@ class Restarts(Strategy):
             disturbed=any(run.disturbed for run in counted),
             time_needed=math.inf if is_cut_short else needed,
         )
+
+
+def _time_spent(searches: dict[str, Search]) -> float:
+    return sum(run.time for search in searches.values() for run in search.made)
 
 
 def _next_turn(searches: dict[str, Search]) -> tuple[str, float, float] | None:

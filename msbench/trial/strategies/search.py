@@ -72,4 +72,4 @@ class Search:
             return Status.TIMEOUT, self._ceiling
         if self._is_broken and last.ending:
             return last.ending, last
-        return Status.TIMEOUT if self.is_out_of_time else Status.FINISHED, last
+        return Status.FINISHED if self._rung is None else Status.TIMEOUT, last
