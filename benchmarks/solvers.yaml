@@ -14,12 +14,14 @@ blocks:
     solver: dual_cd
   - problem: logistic
     data: [*text, {name: gaussian, n: 5000, p: 78, nonzeros: 78, noise: 0, flip: 0.1, correlation: [0, 0.95]}]
-    solver: quasi_newton
+    solver: [quasi_newton, lbfgs]
   - {problem: {name: softmax, penalty: group_l1, lam: 10}, data: classes, solver: sparsa}
   - {problem: nuclear, data: {name: uniform, q: 30}, solver: projected_gradient}
 
   # One of each other family of solvers.
   - {problem: recovery, data: {name: planted, n: 400, p: 1000, nonzeros: 60}, solver: foba}
   - {problem: logistic, data: {name: logit, n: 10000}, solver: [newton, saga]}
+  - {problem: lasso, data: *dense, solver: [cd, fista, {name: sklearn, method: cd}]}
+  - {problem: nuclear, data: {name: uniform, q: 10}, solver: [admm, maxmin]}
   - {problem: constrained, data: {name: gaussian, n: 300, p: 150}, solver: interior_point}
   - {problem: {name: tsybakov, budget: 262144}, solver: epoch_gd}

@@ -5,25 +5,20 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 import msbench
+from msbench.config import experiment
+from msbench.plan.grid import make_plan
+from repositories import commit, git
 from support import ISTA, SMALL, command, write
 
 ROOT = Path(__file__).parents[1]
-
-
-def git(*words):
-    identity = ("-c", "user.name=test", "-c", "user.email=test@example.org")
-    return subprocess.check_output(["git", *identity, *words], text=True).strip()
-
-
-def commit():
-    git("add", "-A")
-    git("commit", "-q", "--allow-empty", "-m", "change")
-    return git("rev-parse", "HEAD")
 
 
 def asv(*words):
@@ -117,3 +112,59 @@ def test_no_two_files_share_a_name_and_each_keeps_its_own():
     assert file(["moved.csv", *paths[:0:-1]]).keys() == first.keys()
     write(paths[1], "1,7\n2,9\n")
     assert len(file(paths[1])) == 401
+
+
+def test_a_filed_commit_is_drawn_after_asv_rewrites_its_list_and_the_branch_is_deleted():
+    git("init", "-q", "-b", "main")
+    write(".gitignore", "results\n.asv\nasv.conf.json\n")
+    commit()
+    git("checkout", "-q", "-b", "idea")
+    filed = commit("only on the branch")
+    msbench.run(*SMALL, "solver=fista", "cluster=inline")
+    assert command("asv", "results").returncode == 0
+    git("checkout", "-q", "main")
+    git("branch", "-q", "-D", "idea")
+    git("reflog", "expire", "--expire=now", "--all")
+    git("gc", "-q", "--prune=now")
+    write(".asv/results/benchmarks.json", '{"version": 2}')  # As `asv run` leaves it.
+
+    done = asv("publish")
+    assert done.returncode == 0, done.stdout + done.stderr
+    index = json.loads(Path(".asv/html/index.json").read_text())
+    [revision] = (number for number, own in index["revision_to_hash"].items() if own == filed)
+    [graph] = Path(".asv/html/graphs").glob("branch-*/**/*.steps.json")
+    assert [point[0] for point in json.loads(graph.read_text())] == [int(revision)]
+
+
+def test_our_own_suite_covers_every_family_of_solvers():
+    plan = make_plan(experiment.read([str(ROOT / "benchmarks" / "solvers.yaml")], {}))
+    covered = {trial.calls.solver.address.module.split(".")[1] for trial in plan.trials()}
+    families = {path.parent.name for path in ROOT.glob("solvers/*/*/__init__.py")}
+    assert covered == families - {"kernels"}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_published_pages_draw_a_graph_without_a_network():
+    from playwright.sync_api import sync_playwright
+
+    git("init", "-q", "-b", "main")
+    write(".gitignore", "results\n.asv\nasv.conf.json\n")
+    for _ in range(2):
+        commit()
+        msbench.run(*SMALL, "solver=fista", "cluster=inline")
+        assert command("asv", "results").returncode == 0
+    assert asv("publish").returncode == 0
+
+    handler = partial(SimpleHTTPRequestHandler, directory=Path(".asv/html").absolute())
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, sync_playwright() as playwright:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        home, elsewhere, errors = f"http://127.0.0.1:{server.server_port}/", [], []
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.route(lambda url: not url.startswith(home), lambda r: elsewhere.append(r.abort()))
+        page.on("pageerror", errors.append)
+        page.goto(home)
+        page.locator("a.benchmark-container").first.click()
+        page.locator("#main-graph canvas.flot-base").wait_for()
+        server.shutdown()
+    assert (elsewhere, errors) == ([], [])

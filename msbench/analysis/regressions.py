@@ -1,8 +1,8 @@
 """Compare two sweeps, trial by trial, for `msbench compare`."""
 
 import math
-from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -13,15 +13,17 @@ from msbench.analysis import sides
 from msbench.analysis.lookup import Rankings
 from msbench.analysis.sides import Series, Side
 from msbench.errors import InputError
+from msbench.model.configuration import Configuration
 from msbench.model.record import TrialRecord
 from msbench.model.status import Status
 from msbench.plugins.ranking import Ranking
+from msbench.trial.ratio import Ratio, Verdict
 
 Kind = Literal[
     "slower", "faster", "more steps", "fewer steps", "worse", "better",
-    "no longer solved", "now solved", "still failing", "missing",
+    "no longer solved", "now solved", "still failing", "missing", "more memory", "less accurate",
 ]  # fmt: skip
-_REGRESSIONS = ("slower", "more steps", "worse", "no longer solved", "still failing", "missing")
+_IMPROVEMENTS = ("faster", "fewer steps", "better", "now solved")
 #: For a column, the words for a rise and for a fall. Any other gets worse or better.
 _WORDS: dict[str, tuple[Kind, Kind]] = {
     "time": ("slower", "faster"),
@@ -31,6 +33,8 @@ _WORDS: dict[str, tuple[Kind, Kind]] = {
 _TRIM = 0.2
 #: One or two seeds can show a changed count of steps, but no change in a noisy number.
 _LEAST_SEEDS = 3
+#: Changes below the first size pass. A machine's drift between two runs can explain the second.
+_LEAST_EFFECT, _DRIFT = 0.1, 0.4
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,21 @@ class Change:
 
     @property
     def is_regression(self) -> bool:
-        return self.kind in _REGRESSIONS
+        return self.kind not in _IMPROVEMENTS
+
+
+class Measured(NamedTuple):
+    """One configuration of two revisions that were run together. Pairs have the base first."""
+
+    label: str
+    machine: str
+    verdict: Verdict | Literal["not timed"]
+    ratio: Ratio | None
+    #: The base's time.
+    seconds: float
+    steps: tuple[float, float]
+    peak_memory: tuple[float, float]
+    error: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,16 @@ class Comparison:
     compared: int
     #: What could not be compared, and why.
     remarks: list[str]
+    #: A row for each configuration, if the two versions were run together.
+    rows: Sequence[Measured] = ()
+
+    @property
+    def regressions(self) -> list[Change]:
+        return [change for change in self.changes if change.is_regression]
+
+    @property
+    def undecided(self) -> list[Measured]:
+        return [row for row in self.rows if row.verdict == "undecided"]
 
 
 class _Pair(NamedTuple):
@@ -74,15 +102,28 @@ class _Test:
     seeds: int
     least_effect: float
 
+    @property
+    def is_timed(self) -> bool:
+        return self.column.startswith("time") or self.column == "cpu_time"
+
+    @property
+    def change(self) -> Change:
+        rise, fall = _WORDS.get(self.column, ("worse", "better"))
+        detail = f"{self.column} × {math.exp(self.log_ratio):.2f} over {self.seeds} seeds"
+        return Change(self.label, rise if self.log_ratio > 0 else fall, detail)
+
 
 def compare(
     old: list[TrialRecord],
     new: list[TrialRecord],
     rankings: Rankings,
-    least_effect: float,
+    least_effect: float | None,
     alpha: float,
 ) -> Comparison:
-    """Run paired tests, corrected by Holm's method. A change must also exceed `least_effect`."""
+    """Run paired tests, corrected by Holm's method. A change must also exceed `least_effect`.
+
+    Without one, a change in time that the machine's drift could explain is only remarked on.
+    """
     before, after = sides.side_of(old), sides.side_of(new)
     matches: dict[Series, _Match] = {}
     paired_before = set()
@@ -113,8 +154,15 @@ def compare(
 
     changes = [change for match in comparable for change in _changed_endings(match)]
     changes += _missing(only_before, after.series)
-    tests = [test for match in comparable for test in _tests(match, least_effect)]
-    changes += _significant_changes(tests, alpha)
+    least = _LEAST_EFFECT if least_effect is None else least_effect
+    for test in _significant([t for match in comparable for t in _tests(match, least)], alpha):
+        if least_effect is None and test.is_timed and abs(test.log_ratio) < math.log1p(_DRIFT):
+            remarks.append(
+                f"{test.label} has {test.change.detail}, which drift between the two runs could "
+                "explain. `msbench continuous` runs both versions together, and can tell"
+            )
+        else:
+            changes.append(test.change)
     counts = {
         "of the configurations ran only in OLD": len(only_before),
         "of the configurations ran only in NEW": len(only_after),
@@ -133,6 +181,22 @@ def compare(
     }
     remarks += [f"{number} {what}" for what, number in counts.items() if number]
     return Comparison(changes, len(comparable), remarks)
+
+
+def compare_without_times(
+    old: list[TrialRecord], new: list[TrialRecord], rankings: Rankings, alpha: float
+) -> list[Change]:
+    """Find the changes in endings, steps and scores, among trials that are paired by position."""
+    pairs: dict[Configuration, list[_Pair]] = defaultdict(list)
+    for pair in map(_Pair, old, new):
+        pairs[pair.new.configuration].append(pair)
+    matches = [
+        _Match(c.label.overrides, rankings.get(c.conditions.ranking), pairs[c]) for c in pairs
+    ]
+    tests = [test for match in matches for test in _tests(match, _LEAST_EFFECT)]
+    repeatable = [test for test in tests if not test.is_timed and test.column != "peak_memory"]
+    endings = [change for match in matches for change in _changed_endings(match)]
+    return [*endings, *(test.change for test in _significant(repeatable, alpha))]
 
 
 def _matched_across_budgets(
@@ -234,13 +298,11 @@ def _trimmed_test(logs: list[float]) -> tuple[float, float]:
     return mean, float(scipy.special.stdtr(len(kept) - 1, -abs(mean) / error))
 
 
-def _significant_changes(tests: list[_Test], alpha: float) -> Iterator[Change]:
+def _significant(tests: list[_Test], alpha: float) -> Iterator[_Test]:
     # Numbers that did not move at all are no test, and would only dilute the others.
     ordered = sorted((test for test in tests if test.log_ratio), key=lambda test: test.p)
     for place, test in enumerate(ordered):
         if test.p > alpha / (len(ordered) - place):
             return
         if abs(test.log_ratio) > math.log1p(test.least_effect):
-            rise, fall = _WORDS.get(test.column, ("worse", "better"))
-            detail = f"{test.column} × {math.exp(test.log_ratio):.2f} over {test.seeds} seeds"
-            yield Change(test.label, rise if test.log_ratio > 0 else fall, detail)
+            yield test

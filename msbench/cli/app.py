@@ -27,6 +27,24 @@ Plugins = Annotated[
     list[Path] | None,
     Option("--plugin", metavar="FILE.py", help="A file with a ranking that the trials use."),
 ]
+Experiment = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[EXPERIMENT.yaml] [KEY=VALUE]...",
+        help="An experiment file, and overrides in Hydra's grammar.",
+    ),
+]
+Alpha = Annotated[float, Option(min=1e-9, max=1, help="The chance of any false alarm.")]
+DuelSeconds = Annotated[float, Option(min=0, help="The time budget of each configuration.")]
+LeastSlowdown = Annotated[
+    float, Option(min=0, help="The relative slowdown that is to be found or ruled out.")
+]
+JsonFile = Annotated[Path | None, Option(metavar="FILE", help="Also write the result as JSON.")]
+MarkdownFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Also write it for a comment or a job's summary.")
+]
+AsvConfig = Annotated[Path, Option(help="asv's config, made if absent.")]
+Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...")]
 TrialNumber = Annotated[
     int, Argument(metavar="TRIAL", min=1, max=2**62, help="The trial's number.")
 ]
@@ -34,13 +52,7 @@ TrialNumber = Annotated[
 
 @app.command()
 def run(
-    arguments: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="[EXPERIMENT.yaml] [KEY=VALUE]...",
-            help="An experiment file, and overrides in Hydra's grammar.",
-        ),
-    ] = None,
+    arguments: Experiment = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print the resolved config and the number of trials.")
     ] = False,
@@ -80,10 +92,14 @@ def list_plugins(
 def new(
     name: Annotated[str, Argument(metavar="NAME")],
     kind: Annotated[
-        Literal["solver", "numba", "c", "r", "julia", "problem", "data", "package"], Option()
+        Literal["solver", "numba", "c", "r", "julia", "problem", "data", "package", "benchmarks"],
+        Option(),
     ] = "solver",
 ) -> None:
-    """Write a plugin that works as it stands: NAME.py, or a package in the folder NAME."""
+    """Write a plugin that works as it stands: NAME.py, or a package in the folder NAME.
+
+    The kind `benchmarks` adds a regression gate to the library in the working folder.
+    """
     from msbench.cli.authoring import write_new
 
     write_new(name, kind)
@@ -150,20 +166,74 @@ def report(
 def compare(
     old: Annotated[Path, Argument(metavar="OLD_OUT")],
     new: Annotated[Path, Argument(metavar="NEW_OUT")],
-    least_effect: Annotated[float, Option(min=0, help="Smaller relative changes pass.")] = 0.1,
-    alpha: Annotated[float, Option(min=0, max=1, help="The chance of any false alarm.")] = 0.05,
+    least_effect: Annotated[
+        float | None,
+        Option(min=0, help="Smaller relative changes pass. Default: 0.1, and 0.4 for times."),
+    ] = None,
+    alpha: Alpha = 0.05,
+    json: JsonFile = None,
+    markdown: MarkdownFile = None,
     plugins: Plugins = None,
 ) -> None:
     """Compare two sweeps, and exit with status 1 on a regression."""
-    from msbench.cli.compare import report_changes
+    from msbench.analysis import regressions
+    from msbench.analysis.lookup import Rankings
+    from msbench.cli.compare import Files, report_changes
 
-    raise typer.Exit(report_changes(_open(old, None), _open(new, plugins), least_effect, alpha))
+    before, after = _open(old, None), _open(new, plugins)
+    rankings = Rankings(after.registry)
+    found = regressions.compare(before.records, after.records, rankings, least_effect, alpha)
+    raise typer.Exit(report_changes(found, Files(json, markdown)))
+
+
+@app.command()
+def continuous(
+    base: Annotated[str, Argument(metavar="BASE", help="A git revision.")],
+    head: Annotated[str, Argument(metavar="HEAD", help="Another, or . for the working tree.")],
+    arguments: Experiment = None,
+    seconds: DuelSeconds = 30,
+    least_effect: LeastSlowdown = 0.05,
+    alpha: Alpha = 0.05,
+    json: JsonFile = None,
+    markdown: MarkdownFile = None,
+) -> None:
+    """Run two revisions in turns, and exit with status 1 on a regression.
+
+    \b
+    msbench continuous main . benchmarks/experiment.yaml
+    """
+    from msbench.cli.compare import Files, interruptible, report_changes
+    from msbench.gate import continuous, git
+    from msbench.model.duel import Aim
+
+    question = continuous.Question(arguments or [], Aim(seconds, least_effect, alpha))
+    with interruptible():
+        found = continuous.measure(git.repository(), base, head, question)
+    raise typer.Exit(report_changes(found, Files(json, markdown)))
+
+
+@app.command()
+def bisect(
+    good: Annotated[str, Argument(metavar="GOOD", help="A git revision.")],
+    bad: Annotated[str, Argument(metavar="BAD", help="A later one, which has a regression.")],
+    arguments: Experiment = None,
+    seconds: DuelSeconds = 30,
+    least_effect: LeastSlowdown = 0.05,
+    alpha: Alpha = 0.05,
+) -> None:
+    """Find the commit that brought a regression, and print its hash on the last line."""
+    from msbench.cli.compare import find_culprit
+    from msbench.gate.continuous import Question
+    from msbench.model.duel import Aim
+
+    question = Question(arguments or [], Aim(seconds, least_effect, alpha))
+    raise typer.Exit(find_culprit(good, bad, question))
 
 
 @app.command()
 def asv(
     out: Out,
-    config: Annotated[Path, Option(help="asv's config, made if absent.")] = Path("asv.conf.json"),
+    config: AsvConfig = Path("asv.conf.json"),
     commit: Annotated[str | None, Option(help="Default: the one that the sweep ran at.")] = None,
     plugins: Plugins = None,
 ) -> None:
@@ -176,6 +246,19 @@ def asv(
         print(f"note: {remark}")
     number, revision = count(filed.configurations, "configuration"), filed.commit[:8]
     print(f"Filed {number} under commit {revision} in {filed.folder}")
+
+
+@app.command()
+def history(
+    commits: Annotated[str, Argument(metavar="COMMITS", help="One, or a range such as v1..main.")],
+    arguments: Experiment = None,
+    seconds: DuelSeconds = 30,
+    config: AsvConfig = Path("asv.conf.json"),
+) -> None:
+    """Time commits against a fixed baseline, and add them to asv's results."""
+    from msbench.cli.compare import fill_history
+
+    raise typer.Exit(fill_history(commits, arguments or [], seconds, config))
 
 
 @app.command()
@@ -198,12 +281,27 @@ def show(out: Out, trial: TrialNumber) -> None:
 def debug(
     out: Out,
     trial: TrialNumber,
-    overrides: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...")] = None,
+    overrides: Overrides = None,
 ) -> None:
     """Run one trial again in this process, and open pdb if it raises. Nothing is stored."""
     from msbench.cli import inspect
 
     raise typer.Exit(inspect.debug(out, trial, overrides or []))
+
+
+@app.command()
+def profile(
+    out: Out,
+    trial: TrialNumber,
+    overrides: Overrides = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write cProfile's data, for a viewer.")
+    ] = None,
+) -> None:
+    """Show where a trial's solver spends its time, in Python and in compiled code."""
+    from msbench.cli import profiling
+
+    profiling.profile(out, trial, overrides or [], save)
 
 
 def _open(out: Path, plugins: list[Path] | None, history: bool = False) -> "Results":

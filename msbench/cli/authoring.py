@@ -13,6 +13,7 @@ from msbench.cli import terminal
 from msbench.config.compose import PACKAGED
 from msbench.errors import InputError
 from msbench.plugins.registry import Registry
+from msbench.store.files import replacing
 
 _TEMPLATES = PACKAGED / "templates"
 _RUNS = {
@@ -35,33 +36,52 @@ def write_new(name: str, kind: str) -> None:
     plugin_kind = kind if kind in ("problem", "data") else "solver"
     if name in Registry.load().names(plugin_kind):
         raise InputError(f"there is a {plugin_kind} named '{name}' already.")
-    files = {Path(f"{name}.py"): _TEMPLATES / f"{kind}.py.txt"}
-    steps = [f"msbench check {name}.py", f"msbench run 'plugins=[{name}.py]' {_RUNS.get(kind)}"]
+    files, steps = _files_and_steps(name, kind)
+    targets = [Path(name)] if kind == "package" else list(files)
+    existing = list(filter(Path.exists, targets))
+    if existing and (kind != "benchmarks" or existing == targets):
+        raise InputError(f"{existing[0]} exists already, and was left as it is.")
     language, suffix = _LANGUAGES.get(kind, ("", ""))
-    if language:
-        files = {Path(name + end): _TEMPLATES / f"program{end}.txt" for end in (".py", suffix)}
+    values = {"name": name, "msbench": _origin(), "language": language, "suffix": suffix}
+    for path, template in files.items():
+        if path in existing:
+            terminal.say(f"{path} exists already, and was left as it is.", "yellow")
+        else:
+            with replacing(path) as partial:
+                text = Template(template.read_text("utf-8")).substitute(values)
+                partial.write_text(text, "utf-8")
+    terminal.say(f"Wrote {', '.join(str(path) for path in targets if path not in existing)}. Next:")
+    for step in steps:
+        terminal.say(f"  {step}")
+
+
+def _files_and_steps(name: str, kind: str) -> tuple[dict[Path, Path], list[str]]:
+    """Give the template of each file to write, and the commands that a user runs next."""
     if kind == "package":
-        sources = (_TEMPLATES / kind).rglob("*.txt")
-        files = {
-            Path(name, path.relative_to(_TEMPLATES / kind)).with_suffix(""): path
-            for path in sources
-        }
+        files = _in_folder(kind, Path(name), name)
         files[Path(name, "src", name, "__init__.py")] = _TEMPLATES / "solver.py.txt"
         steps = [f"cd {name}", "pip install -e '.[test]'", "pytest", "msbench run experiment.yaml"]
-    targets = [Path(name)] if kind == "package" else list(files)
-    for existing in filter(Path.exists, targets):
-        raise InputError(f"{existing} exists already, and was left as it is.")
-    target = " and ".join(map(str, targets))
-    values = {"name": name, "msbench": _origin(), "language": language, "suffix": suffix}
-    try:
-        for path, template in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(Template(template.read_text("utf-8")).substitute(values), "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror}.") from None
-    terminal.say(f"Wrote {target}. Next:")
-    for step in steps:
-        terminal.say(f"  {Template(step).substitute(name=name)}")
+        return files, steps
+    if kind == "benchmarks":
+        files = _in_folder(kind, Path(), name)
+        files[Path("asv.conf.json")] = _TEMPLATES / "package" / "asv.conf.json.txt"
+        steps = [f"msbench check benchmarks/{name}_solver.py"]
+        return files, [*steps, "msbench continuous HEAD . benchmarks/experiment.yaml"]
+    files = {Path(f"{name}.py"): _TEMPLATES / f"{kind}.py.txt"}
+    if kind in _LANGUAGES:
+        ends = ".py", _LANGUAGES[kind][1]
+        files = {Path(name + end): _TEMPLATES / f"program{end}.txt" for end in ends}
+    run = Template(_RUNS[kind]).substitute(name=name)
+    return files, [f"msbench check {name}.py", f"msbench run 'plugins=[{name}.py]' {run}"]
+
+
+def _in_folder(kind: str, target: Path, name: str) -> dict[Path, Path]:
+    """Map the templates in a kind's folder to their places. A file's name may be a template too."""
+    files = {}
+    for path in sorted((_TEMPLATES / kind).rglob("*.txt")):
+        relative = Template(str(path.relative_to(_TEMPLATES / kind))).substitute(name=name)
+        files[(target / relative).with_suffix("")] = path
+    return files
 
 
 def _origin() -> str:

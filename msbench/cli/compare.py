@@ -1,21 +1,98 @@
-"""`msbench compare`."""
+"""The commands that set versions against each other: compare, continuous, bisect and history."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
 
 from msbench.analysis import numbers
-from msbench.analysis.lookup import Rankings
-from msbench.analysis.regressions import compare
+from msbench.analysis.regressions import Comparison
 from msbench.cli import terminal
-from msbench.store.results import Results
+from msbench.errors import InputError
+from msbench.reporting import verdicts
+from msbench.schedule.signals import ending_signals
+
+if TYPE_CHECKING:
+    from msbench.gate.continuous import Question
 
 
-def report_changes(old: Results, new: Results, least_effect: float, alpha: float) -> int:
-    """Print the changes, and return the exit status."""
-    found = compare(old.records, new.records, Rankings(new.registry), least_effect, alpha)
+class Files(NamedTuple):
+    """Where else a comparison is written."""
+
+    json: Path | None
+    markdown: Path | None
+
+
+def report_changes(found: Comparison, files: Files) -> int:
+    """Print and write a comparison, and return the exit status."""
+    if found.rows:
+        label, *others = verdicts.HEADER
+        columns = Column(label, overflow="fold"), *(Column(name, no_wrap=True) for name in others)
+        table = Table(
+            *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), header_style="dim"
+        )
+        common, rows = verdicts.table(found.rows)
+        for cells in rows:
+            table.add_row(*map(Text, cells))
+        terminal.say(common, "bold")
+        terminal.console().print(table, "")
     for change in sorted(found.changes, key=lambda change: not change.is_regression):
         style = "red" if change.is_regression else "green"
         terminal.say(f"{change.kind:<17}{change.label}  ({change.detail})", style)
-    for remark in found.remarks:
+    for note in verdicts.notes(found):
+        terminal.say(f"note: {note}", "yellow")
+    terminal.say(verdicts.headline(found), "bold")
+    for path, text_of in ((files.json, verdicts.json), (files.markdown, verdicts.markdown)):
+        try:
+            if path:
+                path.write_text(text_of(found), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}.") from None
+    return 1 if found.regressions else 0
+
+
+def find_culprit(good: str, bad: str, question: "Question") -> int:
+    """Bisect, print the first bad commit, and return the exit status."""
+    from msbench.gate import bisection, git
+
+    with interruptible():
+        root = git.repository()
+        culprit = bisection.bisect(root, good, bad, question, terminal.say)
+    if culprit is None:
+        terminal.say(f"{bad} shows no regression against {good}, so there is nothing to find.")
+        return 1
+    for commit in culprit.untested:
+        terminal.say(f"note: it may also be {commit}, which could not be tested", "yellow")
+    subject = git.git(root, "log", "-1", "--format=%s", culprit.commit)
+    terminal.say(f"The first bad commit is: {subject}\n{culprit.commit}")
+    return 0
+
+
+def fill_history(commits: str, arguments: list[str], seconds: float, config: Path) -> int:
+    """File the commits of a range, and return the exit status, which is 1 if all of them failed."""
+    from msbench.asv import history
+    from msbench.asv.project import Project
+
+    project = Project.open(config)
+    with interruptible():
+        filed, failed = history.fill(project, commits, arguments, seconds, terminal.say)
+    for remark in project.remarks:
         terminal.say(f"note: {remark}", "yellow")
-    regressions = sum(change.is_regression for change in found.changes)
-    compared = numbers.count(found.compared, "configuration")
-    terminal.say(f"{compared} compared: {numbers.count(regressions, 'regression')}.", "bold")
-    return 1 if regressions else 0
+    terminal.say(f"Filed {numbers.count(filed, 'commit')} in {project.results}")
+    return 1 if failed and not filed else 0
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Have every ending signal act as Ctrl-C does, so that the copies of revisions are removed."""
+    for number in ending_signals():
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

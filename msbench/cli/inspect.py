@@ -15,7 +15,7 @@ from msbench.config.interpolation import escaped
 from msbench.errors import InputError
 from msbench.model.record import TrialRecord
 from msbench.model.status import Status
-from msbench.plan.grid import make_plan
+from msbench.plan.grid import Plan, make_plan
 from msbench.store import frames, sweeps
 from msbench.store.results import Results
 from msbench.trial.monitor import Monitor
@@ -70,9 +70,7 @@ def debug(out: Path, number: int, overrides: list[str]) -> int:
     """Run a trial in this process, with today's code, and return the exit status."""
     from msbench.trial.runner import Runner
 
-    stored = _one_trial(out, number)
-    config = escaped(_as_config(stored)) | experiment.parse_arguments(overrides)
-    plan, has_failed = make_plan(experiment.read([], config)), False
+    (stored, plan), has_failed = planned_again(out, number, overrides), False
     for trial in plan.trials():
         if not overrides and trial.configuration.workload.id != stored.configuration.workload.id:
             text = "note: its data or its problem's code is not known to be what it was"
@@ -83,6 +81,13 @@ def debug(out: Path, number: int, overrides: list[str]) -> int:
         )
         has_failed |= measured.status.is_failure
     return 1 if has_failed else 0
+
+
+def planned_again(out: Path, number: int, overrides: list[str]) -> tuple[TrialRecord, Plan]:
+    """Read a stored trial, and plan it again with today's code."""
+    stored = _one_trial(out, number)
+    config = escaped(_as_config(stored)) | experiment.parse_arguments(overrides)
+    return stored, make_plan(experiment.read([], config))
 
 
 def _one_trial(out: Path, number: int) -> TrialRecord:

@@ -5,7 +5,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from time import monotonic
 
@@ -46,9 +46,9 @@ class Planner:
 class Builder(Planner):
     """Builds the environments of one sweep, and tells the user of each long step."""
 
-    def __init__(self, tell: Tell) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._tell, self._version_here = tell, cache(tools.version_here)
+        self._tell, self._version_here = partial(print, file=sys.stderr), cache(tools.version_here)
         self._made: dict[tuple[str, Path, tools.Tool | None, bool], Environment] = {}
 
     def environment(self, text: str, folder: Path, program: Program | None) -> Environment:
@@ -70,7 +70,7 @@ class Builder(Planner):
             specs += [f"r-{package.lower()}" for package in wanted.r]
             from_machine = []
         parts: tuple[Part, ...] = (self._conda_part(text, specs),) if specs else ()
-        lines = [*wanted.pypi, *(() if program else pypi.BASICS)]
+        lines = [*wanted.pypi, *(pypi.BASICS if text and not program else ())]
         if lines:
             parts += (self._pypi_part(text, lines, wanted.paths, parts),)
 

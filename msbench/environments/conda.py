@@ -35,7 +35,7 @@ def build(specs: list[str], draft: Path, tell: Callable[[str], None]) -> Part:
         lambda: rattler.solve(
             ["conda-forge"],
             specs,
-            gateway=rattler.Gateway(cache_dir=cache_folder() / "conda-index"),
+            gateway=_gateway(),
             virtual_packages=rattler.VirtualPackage.detect(),
             constraints=[python],
         )
@@ -60,6 +60,23 @@ def link_again(part: Part, draft: Path) -> None:
     for path in listed:
         path.unlink()
     _install(records, part, draft)
+
+
+def unpack_alone(spec: str, folder: Path) -> None:
+    """Fetch one package for its files, without what it depends on."""
+    import rattler
+
+    found = _finished(
+        lambda: _gateway().query(["conda-forge"], ["linux-64"], [spec], recursive=False)
+    )
+    options: dict[str, Any] = {"cache_dir": folder / "packages", "show_progress": False}
+    _finished(lambda: rattler.install(found[0][:1], folder / "prefix", **options))
+
+
+def _gateway() -> Any:
+    import rattler
+
+    return rattler.Gateway(cache_dir=cache_folder() / "conda-index")
 
 
 def _install(records: list[Any], part: Part, draft: Path) -> None:

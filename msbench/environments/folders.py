@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -84,6 +84,16 @@ def publish(draft: Path, target: Path) -> None:
     except OSError:
         if not target.is_dir():
             raise
+
+
+def kept(key: str, fill: Callable[[Path], None]) -> Path:
+    """Give the folder with this key, which is filled first if this machine does not have it."""
+    target = root() / "files" / key
+    if not target.is_dir():
+        with drafting(key) as draft:
+            fill(draft)
+            publish(draft, target)
+    return target
 
 
 def remove(part: Part) -> None:

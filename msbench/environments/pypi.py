@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
@@ -21,8 +22,8 @@ from msbench.model.guest import Part
 
 #: What views and plugins need of any Python. The lack of pins lets a solver have old versions.
 BASICS = (
-    "cloudpickle", "filelock", "numba", "numpy", "packaging", "platformdirs", "pydantic", "scipy",
-    "threadpoolctl",
+    "cloudpickle", "filelock", "numba", "numpy", "packaging", "platformdirs", "psutil", "pydantic",
+    "scipy", "threadpoolctl",
 )  # fmt: skip
 #: A package may depend on msbench, which the harness supplies itself.
 _OVERRIDES = ["msbench-optim; sys_platform == 'none'"]
@@ -91,17 +92,23 @@ def _resolved(lines: list[str], python: Path, present: Mapping[str, str], draft:
     # uv keeps the versions in its output file where it can, so little differs from the harness.
     output = _listed(draft / "resolved.txt", [f"{n}=={metadata.version(n)}" for n in BASICS])
     constraints = ["pydantic>=2", *(f"{name}=={version}" for name, version in present.items())]
+    overrides = [] if any(map(_is_msbench, lines)) else _OVERRIDES
     _uv(
         "compile",
         python,
         _listed(draft / "wanted.txt", lines),
         f"--constraints={_listed(draft / 'present.txt', constraints)}",
-        f"--overrides={_listed(draft / 'overrides.txt', _OVERRIDES)}",
+        f"--overrides={_listed(draft / 'overrides.txt', overrides)}",
         f"--output-file={output}",
         "--no-header",
         "--no-annotate",
     )
     return output.read_text().splitlines()
+
+
+def _is_msbench(line: str) -> bool:
+    """Whether a requirement is a folder with another revision of msbench, for its solvers."""
+    return line.startswith("file:") and Path(unquote(urlsplit(line).path), "msbench/jit").is_dir()
 
 
 def _name(pin: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msbench.model.guest import Guest
 
@@ -26,6 +26,15 @@ class Address(NamedTuple):
     code: str
 
 
+class Revision(NamedTuple):
+    """A solver as one revision of a repository has it, which its guest loads."""
+
+    side: Literal["base", "head"]
+    solver: "Call"
+    #: That revision's plugin files, pickled.
+    plugins: bytes
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Call:
     """A plugin with a value for each of its parameters."""
@@ -43,10 +52,21 @@ class Call:
     references: tuple["Call", ...]
     #: The process of its own in which a solver runs, if it has one.
     guest: Guest | None = None
+    revision: Revision | None = None
+    #: The keys that the user gave, for it or its parts. The others have their defaults.
+    given: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
         return self.address.name
+
+    @property
+    def process_key(self) -> tuple[str, ...]:
+        """Solvers for which this is equal can run in the same process."""
+        key = tuple(call.name for call in self.with_parts())
+        if self.guest:
+            key += (self.guest.environment.id,)
+        return (*key, self.revision.side) if self.revision else key
 
     def with_parts(self) -> Iterator["Call"]:
         """Yield this call, and those of all the plugins that its parameters name."""

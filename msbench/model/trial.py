@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msbench.model.call import Call, File
 from msbench.model.configuration import Budget, Configuration
+from msbench.model.duel import Duel
 from msbench.model.guest import Part
 from msbench.model.identities import Protocol
 
@@ -19,18 +20,19 @@ class Calls(NamedTuple):
     data: Call | None
     solver: Call
     observer: Call | None
+    duel: Duel | None = None
 
     def chosen(self) -> Iterator[Call]:
         """Yield the plugins that the user chose, with their parts."""
-        for call in self:
+        for call in (self.problem, self.data, self.solver, self.observer):
             if call is not None:
                 yield from call.with_parts()
 
     def with_references(self) -> Iterator[Call]:
         """Yield every plugin that the trial may run."""
         yield from self.chosen()
-        for reference in self.problem.references:
-            yield from reference.with_parts()
+        for other in (*self.problem.references, *([self.duel.base] if self.duel else [])):
+            yield from other.with_parts()
 
     def environment_parts(self) -> set[Part]:
         """Every part of an environment that the trial may use."""

@@ -8,7 +8,6 @@ from pydantic_core import to_jsonable_python
 
 from msbench.config.experiment import Layer, as_list, locate
 from msbench.config.interpolation import Lookup, Resolver, is_deferred
-from msbench.environments.builder import Planner
 from msbench.errors import InputError
 from msbench.identity import ids
 from msbench.identity.hashing import file_digest
@@ -30,13 +29,18 @@ def names_a_plugin(parameter: Parameter) -> bool:
 class CallMaker:
     """Makes calls, and reads each file that they name only once."""
 
-    def __init__(self, registry: Registry, resolver: Resolver, environments: Planner) -> None:
+    def __init__(self, registry: Registry, resolver: Resolver, guests: GuestMaker) -> None:
         self._registry, self._resolver = registry, resolver
-        self._guests = GuestMaker(registry, environments)
+        self._guests = guests
         self._files: dict[Path, File] = {}
 
     def calls(
-        self, plugin: Plugin, given: dict[str, Given], lookup: Lookup, group: str = ""
+        self,
+        plugin: Plugin,
+        given: dict[str, Given],
+        lookup: Lookup,
+        group: str = "",
+        is_reference: bool = False,
     ) -> Iterator[Call]:
         """Yield a call for each combination of the given values and the plugin's defaults.
 
@@ -57,7 +61,9 @@ class CallMaker:
         references = tuple(
             call
             for name in plugin.reference
-            for call in self.calls(self._registry.get("solver", name), {}, lookup)
+            for call in self.calls(
+                self._registry.get("solver", name), {}, lookup, is_reference=True
+            )
         )
         address = self._registry.address(plugin.kind, plugin.name)
         fingerprint = self._registry.fingerprint(plugin.kind, plugin.name)
@@ -73,7 +79,8 @@ class CallMaker:
                     files[name] = [self._file(key, path, folder) for path in as_list(value)]
             guest = None
             if plugin.kind == "solver":
-                guest = self._guests.guest(plugin, arguments.get(REQUIRES), written_in)
+                is_chosen = not (is_part or is_reference)
+                guest = self._guests.guest(plugin, arguments.get(REQUIRES), written_in, is_chosen)
             yield Call(
                 id=ids.call_id(address, fingerprint, arguments, files, parts, guest),
                 address=address,
@@ -83,6 +90,7 @@ class CallMaker:
                 parts=parts,
                 references=references,
                 guest=guest,
+                given=tuple(given),
             )
 
     def _axis(

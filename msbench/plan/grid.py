@@ -1,12 +1,11 @@
 """Multiply each block's choices out into trials."""
 
 import math
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from msbench.config import wall_time
@@ -18,7 +17,9 @@ from msbench.model.call import Call
 from msbench.model.configuration import Configuration
 from msbench.model.trial import Calls, Trial
 from msbench.plan import columns
+from msbench.plan.checkout import Checkout
 from msbench.plan.describe import Describer
+from msbench.plan.guests import GuestMaker
 from msbench.plan.parts import Part, Unpinned
 from msbench.plan.selection import Selector
 from msbench.plan.values import check_size
@@ -88,29 +89,34 @@ class Plan:
         return list({(t.configuration.key, t.budget, t.seed): t for t in trials}.values())
 
 
-def make_plan(experiment: Experiment, builds: bool = True) -> Plan:
+def make_plan(
+    experiment: Experiment, builds: bool = True, checkout: Checkout | None = None
+) -> Plan:
     """Check every name, key and value, before any work starts. Then build the environments.
 
-    A plan that was made without `builds` can only be shown.
+    A plan that was made without `builds` can only be shown. With a `checkout`, the plugins are that
+    revision's.
     """
-    registry = Registry.load(experiment.plugins)
+    registry = Registry.load(experiment.plugins, checkout.relocated if checkout else Path)
     if experiment.study:
         registry.get("study", experiment.study)
-    grids, notices = _grids(experiment, registry, planner := Planner())
+    grids, notices = _grids(
+        experiment, registry, GuestMaker(registry, planner := Planner(), checkout)
+    )
     check_size(sum(grid.size for grid in grids))
     _check_columns(grids, experiment, registry)
     if isinstance(experiment.cluster, Queue):
         _check_wall_time(grids, experiment.cluster)
     if builds and planner.was_asked:
-        grids, notices = _grids(experiment, registry, Builder(partial(print, file=sys.stderr)))
+        grids, notices = _grids(experiment, registry, GuestMaker(registry, Builder(), checkout))
     return Plan(experiment, registry, grids, [*registry.failures, *dict.fromkeys(notices)])
 
 
 def _grids(
-    experiment: Experiment, registry: Registry, environments: Planner
+    experiment: Experiment, registry: Registry, guests: GuestMaker
 ) -> tuple[list[Grid], list[str]]:
     """Make the grids of all blocks, with what the user should know about them."""
-    selector = Selector(registry, experiment.resolver, environments)
+    selector = Selector(registry, experiment.resolver, guests)
 
     def grids_of(layers: list[Layer], pinned: dict[str, Any]) -> list[Grid]:
         """Make a block's grid, or split the block if one of its keys needs another to be fixed."""

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from msbench.config.experiment import Layer, as_list
 from msbench.config.interpolation import Lookup, Resolver
-from msbench.environments.builder import Planner
 from msbench.errors import InputError, unknown
 from msbench.model.call import Call
 from msbench.plan.calls import CallMaker, names_a_plugin
+from msbench.plan.guests import GuestMaker
 from msbench.plan.values import Entry, Given, entries
 from msbench.plugins.declare import Plugin
 from msbench.plugins.registry import Registry
@@ -43,9 +43,9 @@ class _Usage:
 class Selector:
     """Turns a block's choices into calls, and remembers which given values no plugin took."""
 
-    def __init__(self, registry: Registry, resolver: Resolver, environments: Planner) -> None:
+    def __init__(self, registry: Registry, resolver: Resolver, guests: GuestMaker) -> None:
         self._registry, self._resolver = registry, resolver
-        self._maker = CallMaker(registry, resolver, environments)
+        self._maker = CallMaker(registry, resolver, guests)
         self._usage: dict[tuple[int, str, str | None], _Usage] = {}
         #: What the user should know about the choices.
         self.notices: list[str] = []

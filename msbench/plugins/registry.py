@@ -21,7 +21,7 @@ from msbench.identity.sources import Closure
 from msbench.jit import disk_cache
 from msbench.model.call import Address
 from msbench.plugins.declare import Plugin, plugin_of, plugins_in
-from msbench.plugins.files import closure_of, read_plugin_files
+from msbench.plugins.files import Relocation, closure_of, read_plugin_files
 from msbench.plugins.stand_ins import import_with_stand_ins
 
 #: A plugin's kind and its name.
@@ -53,12 +53,13 @@ class Registry:
         self._environment = InstalledLibraries()
 
     @classmethod
-    def load(cls, extra: Iterable[Any] = ()) -> "Registry":
+    def load(cls, extra: Iterable[Any] = (), relocated: Relocation = Path) -> "Registry":
         """Load the installed plugins, those of `__main__`, and `extra`: paths and functions."""
         disk_cache.activate()
         code.forget_sources()
         extra = list(extra)
-        registry = cls(read_plugin_files(Path(item) for item in extra if not callable(item)))
+        paths = [Path(item) for item in extra if not callable(item)]
+        registry = cls(read_plugin_files(paths, relocated))
         snapshot.install(registry.files)
         for entry_point in sources.entry_points():
             registry._add_module(entry_point.module)

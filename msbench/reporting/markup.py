@@ -1,6 +1,7 @@
-"""The summary table as Markdown and as LaTeX, in which users' text stays text."""
+"""Tables as Markdown and as LaTeX, in which users' text stays text."""
 
 import re
+from collections.abc import Iterable
 
 from msbench.analysis.summaries import Summary
 from msbench.reporting.cells import SUMMARY_HEADER, Cells, summary_rows
@@ -13,13 +14,22 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 
 
 def markdown(summaries: list[Summary]) -> str:
-    def line(cells: Cells) -> str:
-        one_line = (" ".join(cell.split()) for cell in cells)
-        escaped = (re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", cell) for cell in one_line)
-        return f"| {' | '.join(escaped)} |\n"
+    rows = [row for summary in summaries for row in summary_rows(summary)]
+    return markdown_table(SUMMARY_HEADER, "llrrrrl", rows)
 
-    body = "".join(line(row) for summary in summaries for row in summary_rows(summary))
-    return line(SUMMARY_HEADER) + "|:--|:--|--:|--:|--:|--:|:--|\n" + body
+
+def markdown_table(header: Cells, alignment: str, rows: Iterable[Cells]) -> str:
+    """Write a table. `alignment` has an l or an r for each column."""
+
+    def line(cells: Cells) -> str:
+        return f"| {' | '.join(map(in_markdown, cells))} |\n"
+
+    rule = "|".join(":--" if side == "l" else "--:" for side in alignment)
+    return f"{line(header)}|{rule}|\n{''.join(map(line, rows))}"
+
+
+def in_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(text.split()))
 
 
 def latex(summaries: list[Summary]) -> str:

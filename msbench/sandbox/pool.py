@@ -43,9 +43,7 @@ class ChildPool:
 
     def activate(self, solver: Call) -> Child:
         """Give the child for this solver, which is started if there is none."""
-        names = tuple(call.name for call in solver.with_parts())
-        if solver.guest:
-            names += (solver.guest.environment.id,)
+        names = solver.process_key
         if self._active and self._active[0] == names:
             return self._active[1]
         waiting = self._idle.pop(names, None)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 from msbench.config.settings import Inline, Local, Queue, Remote
+from msbench.environments import folders
 from msbench.identity import code, requirements, sources
 from msbench.identity.sources import Closure
 from msbench.model.call import Address
@@ -65,7 +67,9 @@ def _run(
     from msbench.schedule.dispatch import Dispatcher
 
     context, modules = _context(plan, trials, threads)
-    packages = requirements.installed(requirements.source_requirements(modules))
+    packages = requirements.installed(
+        requirements.source_requirements(filter(_is_in_package, modules))
+    )
     with _open(cluster, context, len(trials)) as opened:
         yield from Dispatcher(
             opened, WorkQueue(trials, is_wanted), context.versions | packages
@@ -91,13 +95,21 @@ def _context(plan: Plan, trials: list[Trial], threads: int) -> tuple[Context, se
     """Gather what the workers need, and name every module that the trials' plugins import."""
     registry, all_calls = plan.registry, {trial.calls for trial in trials}
     addresses = {call.address for calls in all_calls for call in calls.with_references()}
+    # A solver that runs in an environment of its own needs none of its libraries from a worker.
+    hosted = {
+        c.address
+        for calls in all_calls
+        for c in calls.with_references()
+        if not c.guest or c.guest.program
+    }
+    required = [registry.fingerprint(address.kind, address.name).required for address in hosted]
     fingerprints = [registry.fingerprint(address.kind, address.name) for address in addresses]
     closures = {name: code.module_closure(name) for f in fingerprints for name in f.modules}
     used = {(address.kind, address.name) for address in addresses}
     context = Context(
         files=_sent_as_text(closures),
         pickles={key: pickle for key, pickle in registry.pickles.items() if key in used},
-        versions={name: version for f in fingerprints for name, version in f.required.items()},
+        versions={name: version for own in required for name, version in own.items()},
         shared_modules=sorted({str(a.module) for a in addresses if _is_for_all_solvers(a)}),
         has_many_children=len({calls.solver.name for calls in all_calls}) > 1,
         threads=threads,
@@ -112,7 +124,17 @@ def _is_for_all_solvers(address: Address) -> bool:
 
 
 def _is_in_package(module: str) -> bool:
-    return sources.is_plugin_package(module.partition(".")[0])
+    """Whether a module is part of a plugin package that workers must have installed.
+
+    The package of a revision is not, since it is only in an environment that was built for it.
+    """
+    top = module.partition(".")[0]
+    if not sources.is_plugin_package(top):
+        return False
+    is_built = (
+        Path(sources.location_of(top) or "").resolve().is_relative_to(folders.root().resolve())
+    )
+    return not is_built
 
 
 def _sent_as_text(closures: dict[str, Closure]) -> dict[str, Closure]:

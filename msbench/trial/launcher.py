@@ -16,7 +16,7 @@ from msbench.trial.guests import program_fields, python_fields
 from msbench.trial.guests.process import Guests
 from msbench.trial.guests.python_side import Task
 from msbench.trial.guests.run import GuestRun
-from msbench.trial.guests.wire import Kind, Message
+from msbench.trial.guests.wire import Kind, Message, as_field
 from msbench.trial.instances import BuiltInstance
 from msbench.trial.loader import Loader, seed_global_generators
 from msbench.trial.monitor import Monitor
@@ -34,6 +34,8 @@ class Launcher:
     loader: Loader
     guests: Guests
     monitor: Monitor
+    #: How many bytes a Python guest allocates before its inputs, which moves those in its memory.
+    padding: int = 0
 
     @property
     def plugin(self) -> Plugin:
@@ -93,7 +95,9 @@ class Launcher:
         process = self.guests.get(self.solver, self.threads)
         if guest.program is None:
             task = Task(self.solver, self.seed, make_view(), keywords, on_decoy)
-            load = Message(Kind.LOAD, python_fields.encoded(task))
+            load = Message(
+                Kind.LOAD, {"padding": as_field(bytes(self.padding)), **python_fields.encoded(task)}
+            )
             return GuestRun(process, load, python_fields.decoded, clock, make_view)
 
         # The function that picks a program's inputs could compute, so it is on the clock.

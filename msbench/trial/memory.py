@@ -21,14 +21,18 @@ def resident() -> int:
     return psutil.Process().memory_info().rss
 
 
+def release_spare_pages() -> None:
+    """Give up freed memory, which a run would reuse unseen, and so be spared its page faults."""
+    _trim(0)
+
+
 def restart_peak(guest: int | None) -> int | None:
     """Reset the high-water mark of a guest, or of this process, and return it, on Linux alone."""
     if guest:
         with suppress(OSError):
             Path(f"/proc/{guest}/clear_refs").write_bytes(b"5")
         return _high_water(guest)
-    # Freed memory that the allocator kept would be reused unseen, and spare a run its page faults.
-    _trim(0)
+    release_spare_pages()
     return resident() if counters.write("/proc/self/clear_refs", b"5") else None
 
 

@@ -8,12 +8,14 @@ from functools import partial
 import numpy as np
 
 from msbench.errors import InputError, Unsupported
+from msbench.model.call import Call
 from msbench.model.measurement import Checkpoint, Measurement, Restart
 from msbench.model.status import Status
 from msbench.model.trial import Trial
 from msbench.plugins.contract import Bracket, ConvexScorer, Scorer
 from msbench.plugins.registry import Key
 from msbench.trial import memory, reference
+from msbench.trial.duel import Referee
 from msbench.trial.error import ErrorRule
 from msbench.trial.failures import PLUGIN_ERRORS, ended_by
 from msbench.trial.guests.process import Guests
@@ -95,14 +97,23 @@ class Runner:
     def _measure(
         self, trial: Trial, built: BuiltInstance, known: Known, settings: ProcessSettings
     ) -> Measurement:
-        solver, threads, monitor = trial.calls.solver, trial.protocol.threads, self._monitor
-        launcher = Launcher(solver, trial.seed, threads, built, self._loader, self.guests, monitor)
-        launcher.plugin.layout_for(built.instance.view, solver.arguments)  # It may decline here.
-        bound = self._bound(trial, launcher, known, settings)
         warm_up = partial(self._warm_ups.ensure, trial, may_use_decoy=not known.has_died_on_decoy)
+        launch = partial(self.launcher, trial)
+        if trial.calls.duel:
+            return Referee(trial, launch, warm_up, self.guests, self._monitor).measure()
+        launcher = launch(trial.calls.solver, trial.seed)
+        launcher.plugin.layout_for(
+            built.instance.view, launcher.solver.arguments
+        )  # It may decline.
+        bound = self._bound(trial, launcher, known, settings)
         strategy = strategy_for(launcher.plugin)
         measured = strategy(trial, launcher, bound or Bound(), warm_up, known.restarts).measure()
         return _completed(measured, trial, built.instance.scorer, bound)
+
+    def launcher(self, trial: Trial, solver: Call, seed: int) -> Launcher:
+        """Make the launcher for a solver, on the instance that a seed gives a trial's workload."""
+        built, threads = self.instances.get(trial._replace(seed=seed)), trial.protocol.threads
+        return Launcher(solver, seed, threads, built, self._loader, self.guests, self._monitor)
 
     def _bound(
         self, trial: Trial, launcher: Launcher, known: Known, settings: ProcessSettings

@@ -1,3 +1,4 @@
+import pstats
 import subprocess
 import sys
 
@@ -50,3 +51,31 @@ def test_heavy_libraries_load_only_where_they_are_used(arguments, absent):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "typer" in imported
     assert not imported & {absent, "pandas", "distributed", "sklearn", "altair"}
+
+
+def test_a_profile_names_the_kernel_that_takes_the_time():
+    write(
+        "hot.py",
+        """
+        import numba
+        from msbench import solver
+
+        @numba.njit
+        def grind(count):
+            total = 0.0
+            for k in range(count):
+                total = (total + k) ** 0.5
+            return total
+
+        @solver
+        def hot(problem):
+            yield problem.start() * grind(5_000_000)
+        """,
+    )
+    assert (
+        command("run", *SMALL, "plugins=[hot.py]", "solver=hot", "cluster=inline").returncode == 0
+    )
+    done = command("profile", "results", "1", "--save=hot.prof")
+    heaviest = next(line for line in done.stdout.splitlines() if "%" in line)
+    assert "grind" in heaviest and "hot.py:" in heaviest
+    assert pstats.Stats("hot.prof").total_calls

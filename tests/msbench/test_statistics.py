@@ -158,6 +158,21 @@ def test_each_kind_of_change():
     assert "different CPU" in elsewhere.remarks[0]
 
 
+@pytest.mark.parametrize(
+    ("slowdown", "least_effect", "is_flagged"),
+    [(1.3, None, False), (1.45, None, True), (1.3, 0.2, True), (1.3, 0.35, False)],
+)
+def test_a_change_in_time_that_drift_could_explain_is_only_a_note(
+    slowdown, least_effect, is_flagged
+):
+    old = [record("a", seed, 1 + seed / 100) for seed in range(5)]
+    new = [record("a", seed, slowdown * (1 + seed / 101)) for seed in range(5)]
+    found = compare(old, new, Rankings(), least_effect, 0.05)
+    assert bool(found.regressions) == is_flagged
+    is_noted = any("msbench continuous" in remark for remark in found.remarks)
+    assert is_noted == (least_effect is None and not is_flagged)
+
+
 def test_the_gate_fails_where_a_solver_fails_on_both_sides_or_has_gone():
     broken = [record("a", seed, 1.0, status="error") for seed in range(3)]
     [change] = changes(broken, broken)

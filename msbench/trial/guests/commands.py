@@ -3,7 +3,8 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Iterable, Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msbench.environments import builder, conda, folders, pypi, tools
@@ -46,7 +47,9 @@ def command_for(guest: Guest, variables: Mapping[str, str], projects: Iterable[s
     tool = tools.tool_for(program)
     if tool in (tools.C, tools.CPP):
         return [str(_compiled(program, tool, environment, variables))]
-    main = str(_kept(digest(repr(program.files)), lambda to: _write(program, to)) / program.main)
+    main = str(
+        folders.kept(digest(repr(program.files)), lambda to: _write(program, to)) / program.main
+    )
     if tool is tools.R:
         return [tool.command, "--no-init-file", *program.options, str(SHIMS / "msbench.R"), main]
     if tool is tools.JULIA:
@@ -73,6 +76,8 @@ def _check_machine(environment: Environment) -> None:
 
 def _python(environment: Environment, projects: Iterable[str]) -> list[str]:
     """The environment's packages come before this Python's plugins, but after msbench itself."""
+    if not environment.parts:
+        return [sys.executable, "-P", "-c", _START_PYTHON]
     python, conda_site = builder.python_of(environment.parts)
     sites = [pypi.site_of(part) for part in environment.parts if part.source == "pypi"]
     packages = {*projects, *(entry.module.partition(".")[0] for entry in sources.entry_points())}
@@ -96,7 +101,7 @@ def _links(targets: list[Path], entry_points: Iterable[str] = ()) -> Path:
         (record := folder / f"links_{digest(*lines)}-0.dist-info").mkdir()
         (record / "entry_points.txt").write_text("\n".join(lines))
 
-    return _kept(digest(repr(targets), *lines), fill)
+    return folders.kept(digest(repr(targets), *lines), fill)
 
 
 def _compiled(
@@ -119,7 +124,7 @@ def _compiled(
 
     shims = [path.read_bytes() for path in sorted(SHIMS.glob("*.[ch]"))]
     key = digest(repr(program.files), *words, *shims, environment.id, this_machine().cpu)
-    return _kept(key, fill) / "solver.out"
+    return folders.kept(key, fill) / "solver.out"
 
 
 def _write(program: Program, folder: Path) -> None:
@@ -127,13 +132,3 @@ def _write(program: Program, folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     (folder / program.main).chmod(0o700)
-
-
-def _kept(key: str, fill: Callable[[Path], None]) -> Path:
-    """Give the folder with this key, which is filled first if this machine does not have it."""
-    target = folders.root() / "programs" / key
-    if not target.is_dir():
-        with folders.drafting(key) as draft:
-            fill(draft)
-            folders.publish(draft, target)
-    return target

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import pickle
 import subprocess
 import sys
 import weakref
@@ -94,24 +95,33 @@ class Guests:
         return {process.pid for process in self._processes.values() if process.is_alive}
 
     def get(self, solver: Call, threads: int) -> GuestProcess:
-        assert solver.guest is not None
-        key = solver.address, solver.guest.environment.id, threads
+        key = solver.process_key, threads
         if key not in self._processes or not self._processes[key].is_alive:
             self._processes[key] = self._start(solver, threads)
         return self._processes[key]
 
+    def close(self) -> None:
+        """End them all. Each starts afresh when it is next needed."""
+        while self._processes:
+            self._processes.popitem()[1].kill()
+
     def _start(self, solver: Call, threads: int) -> GuestProcess:
-        guest, files = solver.guest, dict(snapshot.installed())
+        guest = solver.guest
         assert guest is not None
+        pickles = {key: value for key, value in self._pickles.items() if key[0] == "solver"}
+        plugins = Plugins(dict(snapshot.installed()), pickles)
+        if solver.revision:
+            plugins = pickle.loads(solver.revision.plugins)
         modules = [call.address.module for call in solver.with_parts()]
-        closures = [*files.values(), *(code.module_closure(name) for name in modules if name)]
+        closures = [
+            *plugins.files.values(),
+            *(code.module_closure(name) for name in modules if name),
+        ]
         projects = {name for closure in closures for name in closure.projects}
         variables = commands.variables_for(guest.environment, threads)
         process = GuestProcess(commands.command_for(guest, variables, projects), variables, threads)
         if guest.program is None:
-            pickles = {key: value for key, value in self._pickles.items() if key[0] == "solver"}
-            fields = python_fields.encoded(Plugins(files, pickles))
-            process.ask(Message(Kind.LOAD, fields), Kind.READY)
+            process.ask(Message(Kind.LOAD, python_fields.encoded(plugins)), Kind.READY)
         return process
 
 

@@ -19,9 +19,10 @@ from msbench.identity import snapshot
 from msbench.identity.sources import Closure
 from msbench.jit import disk_cache
 from msbench.model.call import Call
-from msbench.plugins.contract import Metered, computed, steps_of, within_budget
+from msbench.plugins.contract import Metered, arranged, computed, steps_of, within_budget
+from msbench.plugins.declare import BEST
 from msbench.plugins.registry import Key
-from msbench.trial import compilers
+from msbench.trial import compilers, memory
 from msbench.trial.guests import python_fields, wire
 from msbench.trial.guests.wire import Channel, Kind, Message
 from msbench.trial.loader import Loader, seed_global_generators
@@ -79,6 +80,7 @@ def _loader_for(plugins: Plugins) -> Loader:
 
 
 def _serve_one_run(channel: Channel, loader: Loader) -> None:
+    memory.release_spare_pages()
     request, settings = channel.receive(), ProcessSettings()
     try:
         _Run(channel, loader, python_fields.decoded(request.fields)).serve()
@@ -97,10 +99,22 @@ def _serve_one_run(channel: Channel, loader: Loader) -> None:
     channel.send(reply)
 
 
+def _as_in_revision(task: Task, solver: Call, loader: Loader) -> Task:
+    """Give a task a revision's own defaults and layout. The harness may have chosen a method."""
+    best_of = loader.plugin(solver).best_of
+    if best_of and solver.arguments[best_of[0]] == BEST:
+        chosen = {best_of[0]: task.solver.arguments[best_of[0]]}
+        solver = replace(solver, arguments=solver.arguments | chosen)
+    layout = loader.plugin(solver).layout_for(task.view, solver.arguments)
+    return task._replace(solver=solver, view=arranged(task.view, layout))
+
+
 class _Run:
     """One call of the solver, from its LOAD to its STOP."""
 
     def __init__(self, channel: Channel, loader: Loader, task: Task) -> None:
+        if revision := task.solver.revision:
+            task = _as_in_revision(task, revision.solver, loader)
         self._channel, self._loader, self._task = channel, loader, task
         self._function = loader.bind(task.solver, task.seed)
         self._is_metered = isinstance(task.view, Metered)
@@ -112,6 +126,7 @@ class _Run:
         seed_global_generators(self._task.seed)
         steps = within_budget(self._steps) if self._is_metered else self._steps
         gc.collect()
+        memory.release_spare_pages()
         gc.freeze()  # Otherwise a collection on the clock would walk every imported object.
         try:
             with compilers.listening(self._compilation_starts, self._compilation_ends):

@@ -1,0 +1,78 @@
+"""`msbench history`: time each commit of a range against one baseline, and file the ratios.
+
+A ratio from a duel does not follow the machine's drift, so a step in it is a step in the code.
+"""
+
+import html
+from collections.abc import Callable
+
+from msbench.analysis.regressions import Measured
+from msbench.asv.names import unique_name
+from msbench.asv.project import Project, benchmark
+from msbench.errors import InputError
+from msbench.gate import continuous, git
+from msbench.gate.continuous import Question
+from msbench.model.duel import Aim
+from msbench.model.identities import Label
+
+_PREFIX, _BASELINE_FILE = "relative", "msbench.baseline"
+#: The relative standard error at which a ratio is good enough.
+_PRECISION = 0.01
+
+
+def fill(
+    project: Project,
+    revisions: str,
+    arguments: list[str],
+    seconds: float,
+    tell: Callable[[str], None],
+) -> tuple[int, int]:
+    """Measure the commits that have no ratios yet. Say how many were filed, and how many failed."""
+    question = Question(
+        arguments, Aim(seconds, least_effect=0.05, alpha=0.05, precision=_PRECISION)
+    )
+    root = project.repository.resolve()
+    spec = revisions if ".." in revisions or "^!" in revisions else f"{revisions}^!"
+    commits = git.git(
+        root, "rev-list", "--first-parent", "--reverse", "--end-of-options", spec, "--"
+    ).split()
+    if not commits:
+        raise InputError(f"{revisions} has no commits.")
+    baseline, filed, failed = _baseline(project, commits[0]), 0, 0
+    for commit in commits:
+        if any(name.startswith(f"{_PREFIX}.") for name in project.filed_for(commit)):
+            continue
+        subject = git.git(root, "log", "-1", "--format=%h %s", commit)
+        try:
+            rows = continuous.measure(root, baseline, commit, question).rows
+        except InputError as error:
+            failed += 1
+            tell(f"skip  {subject}: {error}")
+            continue
+        (project.results / _BASELINE_FILE).parent.mkdir(parents=True, exist_ok=True)
+        (project.results / _BASELINE_FILE).write_text(baseline)
+        for row in rows:
+            _file(project, commit, baseline, row)
+        filed += 1
+        tell(
+            f"{' '.join(f'{row.ratio.value:.3f}' if row.ratio else '-' for row in rows)}  {subject}"
+        )
+    return filed, failed
+
+
+def _baseline(project: Project, first: str) -> str:
+    """Give the commit that the project's ratios are against: the first that was ever filed."""
+    path = project.results / _BASELINE_FILE
+    return path.read_text().strip() if path.exists() else first
+
+
+def _file(project: Project, commit: str, baseline: str, row: Measured) -> None:
+    name = f"{_PREFIX}.{unique_name(Label(row.label, row.label, row.label))}"
+    series = {
+        "time": (f"× {baseline[:8]}", row.ratio.value if row.ratio else None),
+        "steps": ("steps", row.steps[1] if row.ratio else None),
+    }
+    for measure, (unit, value) in series.items():
+        full_name, title = f"{name}.{measure}", html.escape(f"{measure}: {row.label}")
+        project.add_benchmarks({full_name: benchmark(full_name, title, row.label, unit)})
+        project.add_results(row.machine, commit, {full_name: value})

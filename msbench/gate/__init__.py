@@ -1,0 +1,1 @@
+"""The regression gate: measure two revisions of a repository against each other."""

@@ -1,0 +1,134 @@
+"""Measure two revisions: each once with scoring, and then against each other in duels."""
+
+import math
+import sys
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from msbench.analysis import revisions
+from msbench.analysis.lookup import Rankings
+from msbench.analysis.regressions import Comparison
+from msbench.analysis.revisions import Outcome
+from msbench.config import experiment
+from msbench.config.settings import Inline
+from msbench.errors import InputError
+from msbench.gate import git
+from msbench.gate.sides import sides_of
+from msbench.gate.within import within
+from msbench.model.configuration import Configuration
+from msbench.model.duel import Aim, Course, Duel
+from msbench.model.record import TrialRecord
+from msbench.model.status import Status
+from msbench.model.trial import Trial
+from msbench.plan.checkout import Checkout
+from msbench.plan.grid import Plan, make_plan
+from msbench.schedule.start import run_trials
+from msbench.schedule.updates import Finished
+from msbench.store.unstored import unstored_record
+from msbench.trial.duel import ratio_of
+
+#: Each pair of processes times this many seeds at most.
+_MOST_SEEDS = 5
+#: The chance of a false alarm is shared among the configurations, and this many looks at each.
+_LOOKS = 4
+
+
+class Question(NamedTuple):
+    """What the user asks about any two revisions."""
+
+    #: An experiment file and overrides, as for `msbench run`.
+    arguments: list[str]
+    #: Its `alpha` is the chance of any false alarm.
+    aim: Aim
+    #: The labels of the configurations to measure, if not all.
+    only: frozenset[str] | None = None
+
+
+def measure(root: Path, base: str, head: str, question: Question) -> Comparison:
+    """Compare two revisions of the repository in `root`."""
+    with git.checked_out(root, base) as first, git.checked_out(root, head) as second:
+        return within(second, _measure_here, first, second, question)
+
+
+def _measure_here(base: Checkout, head: Checkout, question: Question) -> Comparison:
+    plan = make_plan(experiment.read(question.arguments, {}), checkout=head)
+    if plan.registry.failures:
+        raise InputError(f"in {head.name}, {plan.registry.failures[0]}")
+    if isinstance(plan.experiment.cluster, Inline):
+        raise InputError("cluster=inline cannot hold two revisions. Use cluster.workers=1.")
+    pairs, remarks = sides_of(plan, base)
+    if question.only is not None:
+        pairs = [pair for pair in pairs if pair[1].configuration.label.overrides in question.only]
+    if not pairs:
+        raise InputError("; ".join(["the revisions have no solver in common", *remarks[:3]]) + ".")
+
+    _tell(f"Scoring {base.name} and {head.name}: {2 * len(pairs)} trials.")
+    scored = _run(plan, [trial for pair in pairs for trial in pair])
+    records = {trial: unstored_record(*finished) for trial, finished in scored.items()}
+    by_configuration: dict[Configuration, list[tuple[Trial, Trial]]] = defaultdict(list)
+    for pair in pairs:
+        by_configuration[pair[1].configuration].append(pair)
+
+    aim = question.aim._replace(alpha=question.aim.alpha / (_LOOKS * len(by_configuration)))
+    duels = {c: _duel(own, records, plan, aim) for c, own in by_configuration.items()}
+    _tell(
+        f"Timing {sum(map(bool, duels.values()))} configurations, for up to {aim.seconds:g} s each."
+    )
+    timed = _run(plan, [duel for duel in duels.values() if duel])
+    outcomes = []
+    for configuration, own in by_configuration.items():
+        outcome = Outcome([(records[first], records[second]) for first, second in own])
+        if duel := duels[configuration]:
+            measured = timed[duel].measurement
+            is_timed = measured.status is Status.FINISHED
+            outcome = outcome._replace(
+                ratio=ratio_of(measured, aim.alpha) if is_timed else None,
+                seconds=measured.final.time if is_timed else math.nan,
+                failure=measured.message,
+            )
+        outcomes.append(outcome)
+    found = revisions.compare(outcomes, Rankings(plan.registry), question.aim)
+    return replace(found, remarks=[*remarks, *found.remarks])
+
+
+def _duel(
+    pairs: list[tuple[Trial, Trial]], records: dict[Trial, TrialRecord], plan: Plan, aim: Aim
+) -> Trial | None:
+    """Make the duel of one configuration, on the seeds where both sides came to the same end."""
+    base, head = pairs[0]
+    restart = plan.registry.get("solver", head.calls.solver.name).restart
+    courses: dict[int, tuple[Course, Course]] = {}
+    for pair in pairs:
+        first, second = (records[trial] for trial in pair)
+        if (
+            first.status is second.status
+            and first.status.is_complete
+            and len(courses) < _MOST_SEEDS
+        ):
+            courses[second.seed] = Course.of(first, restart), Course.of(second, restart)
+    if not courses:
+        return None
+    # A duel repeats itself.
+    conditions = head.configuration.conditions
+    once = replace(conditions, protocol=replace(conditions.protocol, repeats=1))
+    calls = head.calls._replace(observer=None, duel=Duel(base.calls.solver, courses, aim))
+    return Trial(replace(head.configuration, conditions=once), calls, min(courses))
+
+
+def _run(plan: Plan, trials: list[Trial]) -> dict[Trial, Finished]:
+    finished: dict[Trial, Finished] = {}
+    with closing(run_trials(plan, trials)) as updates:
+        for update in updates:
+            finished |= {item.trial: item for item in update.finished}
+            for notice in update.notices:
+                _tell(f"warning: {notice}")
+            if update.error:
+                raise update.error
+    return finished
+
+
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr)
