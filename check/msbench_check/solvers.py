@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,7 +30,9 @@ def solvers(subject: Any, plugins: list[Any]) -> Iterator[Finding]:
         trials = [trial for trial in results.records if trial.status is not Status.UNSUPPORTED]
         traces = results.read_traces(trials)
     if not trials:
-        yield Finding(subject.name, "accepts a problem", "it declined every problem of the suite")
+        [(reason, _)] = Counter(trial.message for trial in results.records).most_common(1)
+        yield Finding(subject.name, "accepts a problem", f"it declined them all, mostly: {reason}")
+        return
 
     faults: dict[str, str] = {}
     for trial in trials:

@@ -24,7 +24,7 @@ def show() -> None:
         built = datetime.fromtimestamp((folder / folders.MANIFEST).stat().st_mtime)
         requested = folders.Manifest.of(part).requested or "what any Python solver needs"
         table.add_row(
-            part.name, f"{built:%Y-%m-%d}", f"{_size(folder) / 1e6:,.0f} MB", Text(requested)
+            part.name, f"{built:%Y-%m-%d %H:%M}", f"{_size(folder) / 1e6:,.0f} MB", Text(requested)
         )
     terminal.console().print(table)
     terminal.say(f"\nThey are in {folders.root()}")

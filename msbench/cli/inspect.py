@@ -79,6 +79,8 @@ def debug(out: Path, number: int, overrides: list[str]) -> int:
         terminal.say(
             f"{measured.status}: {measured.message or json.dumps(measured.final._asdict())}"
         )
+        if trial.calls.solver.guest and measured.traceback:  # pdb cannot reach another process.
+            terminal.say(measured.traceback)
         has_failed |= measured.status.is_failure
     return 1 if has_failed else 0
 

@@ -11,7 +11,7 @@ from time import monotonic
 
 from packaging.utils import canonicalize_name
 
-from msbench.environments import conda, folders, pypi, tools
+from msbench.environments import conda, folders, local, pypi, tools
 from msbench.environments.folders import BuildFailed, Manifest
 from msbench.environments.wanted import Wanted
 from msbench.identity.distributions import distributions_in
@@ -96,11 +96,11 @@ class Builder(Planner):
         python, site = python_of(below)
         installed = distributions_in(str(site)) if site else []
         present = {str(canonicalize_name(package.name)): package.version for package in installed}
-        stamps = [stamp for path in paths for stamp in pypi.stamps_of(path)]
+        stamps = [stamp for path in paths for stamp in local.stamps_of(path)]
         return self._once(
             text,
             ["pypi", *lines, *stamps, repr(below)],
-            lambda *how: pypi.build(lines, python, present, *how),
+            lambda *how: pypi.build(lines, paths, python, present, *how),
             may_recall=not any(map(pypi.can_change, lines)),
         )
 

@@ -6,7 +6,7 @@ It is a plain folder of packages, which works wherever it is put.
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from msbench.environments import folders
+from msbench.environments import folders, local
 from msbench.environments.folders import BuildFailed, Manifest
 from msbench.identity.distributions import distributions_in
 from msbench.identity.hashing import digest
@@ -27,7 +27,6 @@ BASICS = (
 )  # fmt: skip
 #: A package may depend on msbench, which the harness supplies itself.
 _OVERRIDES = ["msbench-optim; sys_platform == 'none'"]
-_NOT_SOURCE = re.compile(r"\..*|build|dist|__pycache__|.*\.egg-info")
 
 
 def site_of(part: Part) -> Path:
@@ -36,18 +35,18 @@ def site_of(part: Part) -> Path:
 
 def build(
     lines: list[str],
+    paths: list[Path],
     python: Path,
     present: Mapping[str, str],
     draft: Path,
     tell: Callable[[str], None],
 ) -> Part:
     """Resolve and install requirements, for a Python that has the `present` versions already."""
-    pins = [line for line in _resolved(lines, python, present, draft) if _name(line) not in present]
+    resolved = _resolved(_with_copies(lines, paths, draft), python, present, draft)
+    pins = [line for line in resolved if _name(line) not in present]
     tell(f"installing {len(pins)} packages")
     content = draft / "content"
     (site := content / "site-packages").mkdir(parents=True)
-    # uv would take an earlier build of a folder unless its `pyproject.toml` had changed.
-    stale = [f"--refresh-package={_name(pin)}" for pin in pins if "@ file:" in pin]
     listed = _listed(draft / "pins.txt", pins)
     _uv(
         "install",
@@ -55,7 +54,6 @@ def build(
         "--no-deps",
         "--compile-bytecode",
         f"--target={site}",
-        *stale,
         "-r",
         listed,
     )
@@ -74,18 +72,16 @@ def can_change(line: str) -> bool:
     return "git+" in line and not re.search(r"@[0-9a-f]{40}\b", line)
 
 
-def stamps_of(path: Path) -> Iterator[str]:
-    """Describe a local package's files, so that an edit to any of them leads to a new build."""
-    if path.is_dir():
-        is_other = (path / "pyvenv.cfg").exists() or (path / "results.sqlite").exists()
-        for entry in () if is_other else sorted(path.iterdir()):
-            if not _NOT_SOURCE.fullmatch(entry.name) and not (
-                entry.is_symlink() and entry.is_dir()
-            ):
-                yield from stamps_of(entry)
-    elif path.exists():
-        status = path.stat()
-        yield f"{path} {status.st_size} {status.st_ctime_ns}"
+def _with_copies(lines: list[str], paths: list[Path], draft: Path) -> list[str]:
+    """Point the requirements that name folders at clean copies of those."""
+    copies = {}
+    for number, path in enumerate(filter(Path.is_dir, paths)):
+        local.copy_sources(path, copy := draft / f"source-{number}" / path.name)
+        copies[path.as_uri()] = copy.as_uri()
+    addresses = (line.partition("[") for line in lines)
+    return [
+        copies.get(address, address) + bracket + extras for address, bracket, extras in addresses
+    ]
 
 
 def _resolved(lines: list[str], python: Path, present: Mapping[str, str], draft: Path) -> list[str]:

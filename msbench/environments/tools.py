@@ -22,7 +22,8 @@ class Tool(NamedTuple):
     def advice(self) -> str:
         return (
             f"needs `{self.command}`, which is not on the PATH. Install {self.system_package}, "
-            f"or let msbench fetch it with solver.requires=conda:{self.conda_package}"
+            f"or let msbench fetch it with solver.requires=conda:{self.conda_package}, "
+            "or with that as `requires` in its decorator"
         )
 
 

@@ -5,12 +5,14 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from msbench.errors import InputError
 
 _URL = re.compile(r"(git\+)?(https?|ssh|file)://")
+_FILE_URL = re.compile(r"([\w.-]+(?P<extras>\[.*\])?@)?file://(?P<path>/.*)")
 _PATH = re.compile(r"[.~/].*|.*/.*|.*\.(whl|tar\.gz|zip)")
 _EXTRAS = re.compile(r"\[[\w,.-]+\]$")
 
@@ -32,6 +34,8 @@ class Wanted:
         """Check the requirements. A relative path starts from `folder`."""
         wanted = cls()
         for word in _words(text):
+            if address := _FILE_URL.fullmatch(word):
+                word = unquote(address["path"]) + (address["extras"] or "")
             source, _, package = word.partition(":")
             if source == "conda":
                 wanted.conda.append(_conda_package(package))

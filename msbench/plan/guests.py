@@ -12,6 +12,8 @@ from msbench.plan.checkout import Checkout
 from msbench.plugins.declare import Plugin
 from msbench.plugins.registry import Registry
 
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", "")
+
 
 class GuestMaker:
     """Reads each program once, and has each environment planned or built."""
@@ -56,18 +58,36 @@ def _folder_of(plugin: Plugin) -> Path:
 
 
 def _program_of(plugin: Plugin) -> Program | None:
+    """Read all the user's files that go into a program, since they are part of its identity."""
     if not plugin.program:
         return None
-    words, files = shlex.split(plugin.program), {}
-    for name in (word for word in words if not word.startswith("-")):
-        path = _folder_of(plugin) / name
-        is_below = not Path(name).is_absolute() and ".." not in Path(name).parts
-        try:
-            files[name if is_below else path.name] = path.read_bytes()
-        except OSError as error:
-            raise InputError(
-                f"solver {plugin.name}: cannot read {path}: {error.strerror}."
-            ) from None
-    if not files:
+    folder, words = _folder_of(plugin), shlex.split(plugin.program)
+    paths = {_name_for(word): folder / word for word in words if not word.startswith("-")}
+    if not paths:
         raise InputError(f"solver {plugin.name}: program={plugin.program!r} names no file.")
-    return Program(files, tuple(word for word in words if word.startswith("-")))
+    options: list[str] = []
+    for option in (word for word in words if word.startswith("-")):
+        if option.startswith("-L"):
+            raise InputError(f"solver {plugin.name}: list the library's file in place of {option}.")
+        if option.startswith("-I"):
+            included, copy = folder / option[2:], f"include-{len(options)}"
+            paths |= {f"{copy}/{h.relative_to(included)}": h for h in _headers_in(included)}
+            option = f"-I{copy}"
+        options.append(option)
+    try:
+        return Program({name: path.read_bytes() for name, path in paths.items()}, tuple(options))
+    except OSError as error:
+        cause = f"cannot read {error.filename}: {error.strerror}"
+        raise InputError(f"solver {plugin.name}: {cause}.") from None
+
+
+def _name_for(word: str) -> str:
+    """Give a file its place among the copies: its own, if that is below the plugin's folder."""
+    path = Path(word)
+    return path.name if path.is_absolute() or ".." in path.parts else word
+
+
+def _headers_in(folder: Path) -> list[Path]:
+    found = (path for path in sorted(folder.rglob("*")) if path.suffix in _HEADER_SUFFIXES)
+    shown = (p for p in found if not any(n.startswith(".") for n in p.relative_to(folder).parts))
+    return [path for path in shown if path.is_file()]

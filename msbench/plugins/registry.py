@@ -4,7 +4,6 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Iterable
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -163,13 +162,22 @@ class Registry:
                 self._add_module(child.name)
 
     def _add_solvers_without_libraries(self, name: str, failure: str) -> None:
-        with suppress(Exception, SystemExit):
-            for plugin in plugins_in(import_with_stand_ins(name)):
-                if plugin.kind == "solver" and plugin.function.__module__ == name:
-                    self._add(plugin, name)
-                    self.lacks_libraries[plugin.kind, plugin.name] = failure
-                    if plugin.requires:
-                        self.excuse(failure)
+        try:
+            plugins = plugins_in(import_with_stand_ins(name))
+        except ModuleNotFoundError:
+            return
+        except (Exception, SystemExit) as error:
+            self.failures[-1] += (
+                f". With a stand-in for that library: {_cause(error)}. If only the solver's "
+                "environment has the library, move that line into the function"
+            )
+            return
+        for plugin in plugins:
+            if plugin.kind == "solver" and plugin.function.__module__ == name:
+                self._add(plugin, name)
+                self.lacks_libraries[plugin.kind, plugin.name] = failure
+                if plugin.requires:
+                    self.excuse(failure)
 
     def _add_adapted(self, module: ModuleType) -> None:
         """Let each plugin of the kind `adapter` make plugins of a file in another tool's form."""

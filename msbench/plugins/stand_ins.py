@@ -47,7 +47,7 @@ class _Finder(MetaPathFinder, Loader):
     def create_module(self, spec: ModuleSpec) -> Any:
         from unittest.mock import MagicMock
 
-        return MagicMock(name=spec.name)
+        return MagicMock(name=spec.name, __version__="0")
 
     def exec_module(self, module: ModuleType) -> None:
         """Do nothing, since a stand-in has every attribute already."""

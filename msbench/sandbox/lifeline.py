@@ -1,18 +1,16 @@
 """Tie a process to its supervisor, so that it cannot outlive it."""
 
-import fcntl
 import os
-import signal
 import subprocess
 import sys
+
+from msbench.trial.subprocesses import kill_when_closed
 
 
 def die_when_closed(pipe: int) -> None:
     """Have this process group killed when the pipe closes, even in a compiled loop."""
-    if sys.platform == "linux":  # The kernel can do it.
-        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpgrp())
-        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+    if sys.platform == "linux":
+        kill_when_closed(pipe, -os.getpgrp())
     else:
         start_watcher(pipe)
 

@@ -1,7 +1,9 @@
 """Follow the processes that a solver starts, from its own process or from its supervisor's."""
 
+import fcntl
 import os
 import resource
+import signal
 import sys
 from collections.abc import Collection
 from contextlib import suppress
@@ -23,6 +25,13 @@ def exist() -> bool:
     except ChildProcessError:
         return False
     return True
+
+
+def kill_when_closed(pipe: int, victim: int) -> None:
+    """Have Linux kill a process, or for a negative id its group, when a pipe's other end closes."""
+    fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(pipe, fcntl.F_SETOWN, victim)
+    fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
 
 
 class Subprocesses:

@@ -100,6 +100,12 @@ def test_a_solver_whose_library_is_missing_says_how_to_get_it():
         msbench.run(*WRAPPED)
 
 
+def test_a_line_that_a_stand_in_cannot_serve_is_named():
+    write("wrapped.py", USES_LIBRARY + "    IS_NEW = mylib.VERSION > 2\n")
+    with pytest.raises(InputError, match=r"stand-in for that library: TypeError.*line 10"):
+        msbench.run(*WRAPPED, "solver.requires=numpy")
+
+
 @slow
 def test_two_versions_of_a_library_are_two_rows_of_one_table():
     write(
@@ -132,6 +138,28 @@ def test_a_local_package_counts_by_its_content_and_wins_over_the_working_tree(ow
     assert versions_run("solver.requires=./lib") == first
     library("lib", "later")
     assert versions_run("solver.requires=./lib")[0] == ["later"]
+
+
+@slow
+def test_a_local_package_is_built_from_the_files_that_it_has_now(own_cache):
+    library("lib", "unused")
+    write("lib/pyproject.toml", '[project]\nname = "mylib"\nversion = "1"\n')  # By setuptools.
+    write(
+        "lib/mylib/__init__.py",
+        """
+        import pkgutil, mylib.dist
+        VERSION = mylib.dist.V + str(len(list(pkgutil.iter_modules(__path__))))
+        """,
+    )
+    inner, extra = write("lib/mylib/dist/__init__.py", "V = 'a'"), write("lib/mylib/extra.py", "")
+    requires = f"solver.requires='mylib@{Path('lib').resolve().as_uri()}'"
+    assert versions_run(requires)[0] == ["a2"]
+    extra.unlink()
+    assert versions_run(requires)[0] == ["a1"]
+    inner.write_text("V = 'b'")
+    os.utime(inner, (0, 0))  # As when a backup is restored.
+    assert versions_run(requires)[0] == ["b1"]
+    assert sorted(os.listdir("lib")) == ["mylib", "pyproject.toml"]
 
 
 @slow

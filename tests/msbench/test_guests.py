@@ -2,13 +2,16 @@
 
 import os
 import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import msbench
-from support import SMALL, command, write
+from support import SMALL, alive, command, wait_for, write
 
 slow = pytest.mark.slow
 SPARSE = ("problem=lasso", "data=sparse_text", "data.n=30", "data.p=20")
@@ -153,7 +156,8 @@ def test_every_ending_is_that_of_a_python_solver(language):
     assert list(settings) == [10.0**-k for k in range(17)]
 
 
-@pytest.mark.parametrize("language", EVERY_LANGUAGE)
+@slow
+@pytest.mark.parametrize("language", LANGUAGES)
 def test_a_new_solver_takes_the_steps_of_coordinate_descent_and_passes_the_checks(language):
     suffix, requires = LANGUAGES[language]
     assert command("new", "mine", "--kind", language).returncode == 0
@@ -202,6 +206,43 @@ def test_an_edit_to_a_program_is_a_new_variant_and_a_bad_one_shows_the_compilers
     assert "mine.c does not compile" in row.message and "missing_name" in row.message
 
 
+def test_a_header_in_an_included_folder_is_part_of_the_program():
+    command("new", "mine", "--kind", "c")
+    write("mine.py", Path("mine.py").read_text().replace("mine.c", "mine.c -Iinclude"))
+    write("mine.c", '#include "own.h"\n' + Path("mine.c").read_text())
+    for text, status in (("", "solved"), ("#error broken", "error")):
+        write("include/own.h", text)
+        trials = msbench.run(*SMALL, "plugins=[mine.py]", "solver=mine", "cluster=inline").trials
+        assert list(trials.status) == [status]
+
+
+def test_a_program_dies_with_an_inline_driver(processes):
+    chosen = f"plugins=[{write_cases('c')}]", "solver=cases", "solver.case=hang", "cluster=inline"
+    driver = processes.driver(*SMALL, *chosen)
+    [guest] = wait_for(lambda: [p for p in driver.children() if "solver.out" in name_of(p)])
+    time.sleep(1)
+    driver.kill()
+    wait_for(lambda: not alive(guest))
+
+
+def name_of(process):
+    with suppress(psutil.Error):
+        return process.name()
+    return ""
+
+
+@slow
+@pytest.mark.parametrize(("language", "line"), [("r", "stop('late')"), ("julia", 'error("late")')])
+def test_a_program_that_fails_after_defining_its_solver_is_an_error(language, line):
+    plugin, source = write_cases(language), Path("cases" + LANGUAGES[language][0])
+    source.write_text(f"{source.read_text()}\n{line}\n")
+    [row] = msbench.run(
+        *SMALL, "solver=cases", "solver.case=end", plugins=[plugin]
+    ).trials.itertuples()
+    assert row.status == "error"
+    assert "late" in row.message and "environments" not in row.message
+
+
 def test_work_in_the_function_that_picks_the_inputs_is_on_the_clock():
     write_cases("c")
     text = Path("cases.py").read_text()
@@ -242,6 +283,7 @@ def test_a_program_that_is_killed_from_outside_gets_one_more_try():
     assert not Path("mark").exists()
 
 
+@slow
 def test_a_missing_tool_is_unsupported_with_how_to_get_it(monkeypatch):
     command("new", "mine", "--kind", "julia")
     kept = [f for f in os.environ["PATH"].split(os.pathsep) if not shutil.which("julia", path=f)]
@@ -249,6 +291,7 @@ def test_a_missing_tool_is_unsupported_with_how_to_get_it(monkeypatch):
     [row] = msbench.run(*SMALL, "plugins=[mine.py]", "solver=mine").trials.itertuples()
     assert row.status == "unsupported"
     assert "solver.requires=conda:julia" in row.message
+    assert "conda:julia" in command("check", "mine.py").stdout
 
 
 @slow

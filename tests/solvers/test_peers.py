@@ -107,6 +107,14 @@ def test_skglm_finds_a_stationary_point_of_our_concave_penalties():
     assert set(trials.status) == {"solved"}
 
 
+@pytest.mark.slow
+def test_glmnet_declines_a_constant_column_which_it_would_leave_out():
+    X = np.array([[1.0, 1], [1, 2], [1, 3]])
+    [row] = on_arrays(X, [1, 2, 4], problem="lasso", solver="glmnet").itertuples()
+    assert row.status == "unsupported"
+    assert "constant columns" in row.message
+
+
 def test_a_missing_library_is_unsupported_with_a_hint(monkeypatch):
     monkeypatch.setitem(sys.modules, "celer", None)
     [row] = inline(*SMALL, "solver=celer").itertuples()

@@ -34,7 +34,7 @@ blocks:
 
   - problem: {name: softmax, penalty: group_l1, lam: 10}
     data: {name: classes, n: 5000, p: 1000, k: 10, features: 100, noise: 1, n_test: 0}
-    solver: [sparsa, cyanure]  # glmnet and adelie take over ten times as long as Cyanure.
+    solver: [sparsa, cyanure]  # glmnet and adelie are far slower here than Cyanure.
   - problem: nuclear
     data: {name: uniform, q: 30}
     solver: [projected_gradient, cvxpy]

@@ -1,6 +1,7 @@
 """The command that starts a guest. A program's files are written out, and compiled, once."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from msbench.trial.process_settings import for_solvers
 
 SHIMS = Path(__file__).parent / "shims"
 _C_OPTIONS = ("-O3", "-march=native")
+_LINKED = (".c", ".cpp", ".cc", ".o", ".a", ".so")
 _START_PYTHON = (
     "import site, sys; [site.addsitedir(folder) for folder in sys.argv[1:]]; "
     "from msbench.trial.guests.python_side import main; main()"
@@ -111,15 +113,16 @@ def _compiled(
     for prefix in (conda.prefix_of(part) for part in environment.parts if part.source == "conda"):
         words += [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
     words += ["-x", "c", str(SHIMS / "msbench.c"), "-x", "none"]
-    words += [name for name in program.files if name.endswith((".c", ".cpp", ".cc"))]
-    words += [*program.options, "-lm", "-o", "solver.out"]
+    words += [name for name in program.files if name.endswith(_LINKED)]
+    words += [*program.options, "-Wl,-rpath,$ORIGIN", "-lm", "-o", "solver.out"]
 
     def fill(folder: Path) -> None:
         _write(program, folder)
         done = subprocess.run(words, cwd=folder, env=variables, capture_output=True, check=False)
         if done.returncode:
             printed = os.fsdecode(done.stderr)
-            first = next((line for line in printed.splitlines() if "error" in line), printed)
+            causes = re.findall(r".*(?:error|undefined reference).*", printed)
+            first = causes[0] if causes else printed
             raise Ended(Status.ERROR, f"{program.main} does not compile: {first}", printed)
 
     shims = [path.read_bytes() for path in sorted(SHIMS.glob("*.[ch]"))]

@@ -3,12 +3,14 @@
 import fcntl
 import os
 import pickle
+import re
 import subprocess
 import sys
 import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 
+from msbench.environments import folders
 from msbench.errors import Unsupported
 from msbench.identity import code, snapshot
 from msbench.model.call import Call
@@ -19,6 +21,7 @@ from msbench.trial.guests import commands, python_fields, wire
 from msbench.trial.guests.cores import SharedCore
 from msbench.trial.guests.python_side import Plugins
 from msbench.trial.guests.wire import Channel, Kind, Message
+from msbench.trial.subprocesses import kill_when_closed
 
 _PIPE_BYTES, _EXIT_SECONDS = 2**20, 5
 
@@ -32,20 +35,23 @@ class GuestProcess:
             with suppress(OSError):  # Data then moves in fewer turns.
                 fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         paths = {wire.REQUESTS: f"/dev/fd/{its_reading}", wire.REPLIES: f"/dev/fd/{its_writing}"}
-        self.channel = Channel(reading, writing)
+        self.channel, (its_lifeline, lifeline) = Channel(reading, writing), os.pipe()
+        theirs = its_reading, its_writing, its_lifeline
         try:
             self._process = subprocess.Popen(
                 command,
                 env={**variables, **paths},
                 stdin=subprocess.DEVNULL,
-                pass_fds=(its_reading, its_writing),
+                pass_fds=theirs,
             )
+            if sys.platform == "linux":
+                kill_when_closed(its_lifeline, self._process.pid)
         finally:
-            os.close(its_reading)
-            os.close(its_writing)
+            for descriptor in theirs:
+                os.close(descriptor)
         self.pid = self._process.pid
         self.shared_core = SharedCore(self.pid, reading, threads)
-        self.kill = weakref.finalize(self, _end, self._process, self.channel)
+        self.kill = weakref.finalize(self, _end, self._process, (reading, writing, lifeline))
 
     @property
     def is_alive(self) -> bool:
@@ -73,7 +79,9 @@ class GuestProcess:
                 self.kill()
         if reply.kind in expected:
             return reply
-        texts = {name: wire.text_of(field) for name, field in reply.fields.items()}
+        # A program runs from a copy, whose folder would only mislead its author.
+        copies = re.escape(f"{folders.root()}/files/") + r"\w+/"
+        texts = {name: re.sub(copies, "", wire.text_of(f)) for name, f in reply.fields.items()}
         if reply.kind == Kind.DECLINED:
             raise Unsupported(texts["message"])
         if reply.kind == Kind.FAILED:
@@ -125,8 +133,8 @@ class Guests:
         return process
 
 
-def _end(process: subprocess.Popen, channel: Channel) -> None:
+def _end(process: subprocess.Popen, descriptors: tuple[int, ...]) -> None:
     process.kill()
     process.wait()
-    os.close(channel.reading)
-    os.close(channel.writing)
+    for descriptor in descriptors:
+        os.close(descriptor)

@@ -1,7 +1,7 @@
 suppressMessages(library(glmnet))
 glmnet.control(fdev = 0, devmax = 1)  # Otherwise it ends a path early.
 HAS_CONTROL <- "control" %in% names(formals(glmnet))
-REFUSALS <- "is constant|zero variance|1 or 0 observations"
+REFUSALS <- "is constant|zero variance|1 or 0 observations|Null probability"
 
 solver <- function(X, y, lambda, weights, alpha, family, updates, grouping, intercept, features, tol) {
   if (family == "binomial") y <- cbind(y < 0, y > 0) + 0

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from msbench import Unsupported, solver
-from msbench_problems import Composite
+from msbench_problems import Composite, arrays
 from msbench_problems.losses import Logistic, Poisson, Squared
 from msbench_problems.multiclass import Softmax
 from msbench_problems.penalties import L1, L2, GroupL1
@@ -18,6 +18,10 @@ _FAMILIES = {Squared: "gaussian", Logistic: "binomial", Poisson: "poisson", Soft
 
 
 def _methods(problem: Composite) -> list[str]:
+    if not problem.intercept:  # This takes a pass over the data, so it is done here, off the clock.
+        low, high = (arrays.dense(ends).ravel() for ends in (problem.X.min(0), problem.X.max(0)))
+        if np.any((low == high) & (high != 0)):
+            raise Unsupported("leaves constant columns out. Use problem.intercept=true for one")
     methods = ["cold"]
     if isinstance(problem.loss, Squared) and problem.X.shape[1] <= wrapping.LARGEST_GRAM:
         methods.append("gram")

@@ -21,8 +21,8 @@ local({
     .Internal(flush(replies))
   })
 
-  send <- function(kind, fields = list()) {
-    send_header(c(kind, length(fields), 0, 0))
+  send <- function(kind, fields = list(), first = 0) {
+    send_header(c(kind, length(fields), first, 0))
     for (name in names(fields)) {
       values <- fields[[name]]
       writeBin(c(nchar(name), match(typeof(values), TYPES) - 1, length(values)), replies)
@@ -94,13 +94,14 @@ local({
   solver <- NULL
   serve <- compiler::cmpfun(function(fields, seed) {
     if (is.null(solver)) {
-      source(commandArgs(trailingOnly = TRUE)[1], chdir = TRUE)
+      source(commandArgs(trailingOnly = TRUE)[1], chdir = TRUE, keep.source = TRUE)
       solver <<- compiler::cmpfun(get("solver", globalenv()))
     }
     # The call names its arguments, since a function that looks at its own call would copy values.
     wanted <- grep("\\.(shape|starts|indices)$", names(fields), invert = TRUE, value = TRUE)
     inputs <- list2env(sapply(wanted, as_input, fields = fields, simplify = FALSE))
-    call <- as.call(c(solver, sapply(wanted, as.name, simplify = FALSE)))
+    inputs$solver <- solver
+    call <- as.call(c(as.name("solver"), sapply(wanted, as.name, simplify = FALSE)))
     gc(FALSE, full = sum(lengths(fields)) > 1e5)
     set.seed(seed)
     steps <<- 0
@@ -113,18 +114,24 @@ local({
     wait_for_turn()
   })
 
-  report <- function(kind) function(condition) {
-    send(kind, list(message = charToRaw(enc2utf8(conditionMessage(condition)))))
+  as_text <- function(lines) charToRaw(enc2utf8(paste(lines, collapse = "\n")))
+  calls <- character()
+  note_calls <- function(error) calls <<- utils::limitedLabels(sys.calls(), maxwidth = 200)
+  report_error <- function(error) {
+    message <- conditionMessage(error)
+    own <- calls[-seq_len(max(0, grep("^eval\\(call, inputs", calls)))]
+    fields <- list(message = as_text(message), traceback = as_text(c(own, message)))
+    send(FAILED, fields, grepl("cannot allocate", message))
   }
   options(warn = 1)
   repeat {
     header <- receive_header()
     fields <- receive_fields(header[2])
     tryCatch(
-      serve(fields, header[3]),
+      withCallingHandlers(serve(fields, header[3]), error = note_calls),
       msbench_stop = function(condition) send(READY),
-      msbench_decline = report(DECLINED),
-      error = report(FAILED)
+      msbench_decline = function(reason) send(DECLINED, list(message = as_text(reason$message))),
+      error = report_error
     )
     fields <- NULL
   }

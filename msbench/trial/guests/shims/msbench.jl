@@ -12,6 +12,7 @@ const TYPES = (UInt8, Int32, Float64)
 const requests = open(ENV["MSBENCH_REQUESTS"], "r")
 const replies = open(ENV["MSBENCH_REPLIES"], "w")
 const header = zeros(4)
+const is_loaded = Ref(false)
 
 mutable struct Run
     steps::Float64
@@ -36,9 +37,9 @@ function send_header(kind, count, first, second)
     flush(replies)
 end
 
-function send(kind, fields=[])
+function send(kind, fields=[], first=0)
     flush(stdout)
-    send_header(kind, length(fields), 0, 0)
+    send_header(kind, length(fields), first, 0)
     for (name, values) in fields
         type = findfirst(==(eltype(values)), TYPES) - 1
         write(replies, Float64[sizeof(name), type, length(values)], name, values)
@@ -112,7 +113,8 @@ end
 msbench_decline(reason) = throw(Declined(reason))
 
 function serve(fields, seed)
-    isdefined(Main, :solver) || Base.include(Main, ARGS[1])
+    is_loaded[] || Base.include(Main, ARGS[1])
+    is_loaded[] = true
     names = sort([name for name in keys(fields) if !occursin(r"\.(shape|starts|indices)$", name)])
     inputs = (; (Symbol(name) => as_input(fields, name) for name in names)...)
     Random.seed!(Int(seed))
@@ -146,7 +148,8 @@ function main()
             else
                 details = sprint(showerror, error, catch_backtrace())
                 message = sprint(showerror, error)
-                send(FAILED, ["message" => text(message), "traceback" => text(details)])
+                fields = ["message" => text(message), "traceback" => text(details)]
+                send(FAILED, fields, error isa OutOfMemoryError)
             end
         end
     end
