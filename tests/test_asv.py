@@ -15,10 +15,8 @@ import pytest
 import msbench
 from msbench.config import experiment
 from msbench.plan.grid import make_plan
-from repositories import commit, git
+from repositories import ROOT, commit, copy_of_msbench, git
 from support import ISTA, SMALL, command, write
-
-ROOT = Path(__file__).parents[1]
 
 
 def asv(*words):
@@ -32,11 +30,7 @@ def asv(*words):
 
 @pytest.mark.slow
 def test_continuous_catches_a_slowdown_in_a_helper_of_another_files_kernel():
-    for name in git("-C", str(ROOT), "ls-files").splitlines():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, name)
-    git("init", "-q", "-b", "main")
-    commit()
+    copy_of_msbench()
     helper = Path("solvers/msbench_solvers/kernels/shuffle.py")
     [line] = (line for line in helper.read_text().splitlines() if line.startswith("    state[0] ="))
     slow = "    for _ in range(60):\n        state[0] ^= state[0] >> np.uint64(7)\n    " + line

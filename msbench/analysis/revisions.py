@@ -38,17 +38,18 @@ class Outcome(NamedTuple):
             for base, head in self.pairs
             if base.status.is_complete and head.status.is_complete
         ]
-        return (
-            (median(v[0] for v in values), median(v[1] for v in values))
-            if values
-            else (math.nan,) * 2
-        )
+        if not values:
+            return math.nan, math.nan
+        return median(base for base, _ in values), median(head for _, head in values)
+
+    @property
+    def is_declined(self) -> bool:
+        return all(trial.status is Status.UNSUPPORTED for pair in self.pairs for trial in pair)
 
 
 def compare(outcomes: list[Outcome], rankings: Rankings, aim: Aim) -> Comparison:
-    outcomes = [
-        o for o in outcomes if {t.status for p in o.pairs for t in p} != {Status.UNSUPPORTED}
-    ]
+    """Judge each configuration that either side has taken."""
+    outcomes = [outcome for outcome in outcomes if not outcome.is_declined]
     base, head = ([pair[side] for o in outcomes for pair in o.pairs] for side in (0, 1))
     untimed = regressions.compare_without_times(base, head, rankings, aim.alpha)
     rows = [_row(outcome, aim) for outcome in outcomes]

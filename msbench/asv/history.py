@@ -5,6 +5,7 @@ A ratio from a duel does not follow the machine's drift, so a step in it is a st
 
 import html
 from collections.abc import Callable
+from pathlib import Path
 
 from msbench.analysis.regressions import Measured
 from msbench.asv.names import unique_name
@@ -14,6 +15,7 @@ from msbench.gate import continuous, git
 from msbench.gate.continuous import Question
 from msbench.model.duel import Aim
 from msbench.model.identities import Label
+from msbench.store.files import replacing
 
 _PREFIX, _BASELINE_FILE = "relative", "msbench.baseline"
 #: The relative standard error at which a ratio is good enough.
@@ -28,16 +30,9 @@ def fill(
     tell: Callable[[str], None],
 ) -> tuple[int, int]:
     """Measure the commits that have no ratios yet. Say how many were filed, and how many failed."""
-    question = Question(
-        arguments, Aim(seconds, least_effect=0.05, alpha=0.05, precision=_PRECISION)
-    )
-    root = project.repository.resolve()
-    spec = revisions if ".." in revisions or "^!" in revisions else f"{revisions}^!"
-    commits = git.git(
-        root, "rev-list", "--first-parent", "--reverse", "--end-of-options", spec, "--"
-    ).split()
-    if not commits:
-        raise InputError(f"{revisions} has no commits.")
+    aim = Aim(seconds, least_effect=0.05, alpha=0.05, precision=_PRECISION)
+    question, root = Question(arguments, aim), project.repository.resolve()
+    commits = _commits_in(root, revisions)
     baseline, filed, failed = _baseline(project, commits[0]), 0, 0
     for commit in commits:
         if any(name.startswith(f"{_PREFIX}.") for name in project.filed_for(commit)):
@@ -49,15 +44,24 @@ def fill(
             failed += 1
             tell(f"skip  {subject}: {error}")
             continue
-        (project.results / _BASELINE_FILE).parent.mkdir(parents=True, exist_ok=True)
-        (project.results / _BASELINE_FILE).write_text(baseline)
+        with replacing(project.results / _BASELINE_FILE) as partial:
+            partial.write_text(baseline)
         for row in rows:
             _file(project, commit, baseline, row)
         filed += 1
-        tell(
-            f"{' '.join(f'{row.ratio.value:.3f}' if row.ratio else '-' for row in rows)}  {subject}"
-        )
+        ratios = (f"{row.ratio.value:.3f}" if row.ratio else "-" for row in rows)
+        tell(f"{' '.join(ratios)}  {subject}")
     return filed, failed
+
+
+def _commits_in(root: Path, revisions: str) -> list[str]:
+    """List one commit, or those of a range along first parents, with the oldest first."""
+    if ".." not in revisions:
+        return [git.commit_of(root, revisions)]
+    options = "--first-parent", "--reverse", "--end-of-options"
+    if commits := git.git(root, "rev-list", *options, revisions, "--").split():
+        return commits
+    raise InputError(f"{revisions} has no commits.")
 
 
 def _baseline(project: Project, first: str) -> str:

@@ -1,6 +1,5 @@
 """Measure two revisions: each once with scoring, and then against each other in duels."""
 
-import math
 import sys
 from collections import defaultdict
 from contextlib import closing
@@ -8,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from msbench.analysis import revisions
+from msbench.analysis import numbers, revisions
 from msbench.analysis.lookup import Rankings
 from msbench.analysis.regressions import Comparison
 from msbench.analysis.revisions import Outcome
@@ -20,6 +19,7 @@ from msbench.gate.sides import sides_of
 from msbench.gate.within import within
 from msbench.model.configuration import Configuration
 from msbench.model.duel import Aim, Course, Duel
+from msbench.model.measurement import Measurement
 from msbench.model.record import TrialRecord
 from msbench.model.status import Status
 from msbench.model.trial import Trial
@@ -74,24 +74,25 @@ def _measure_here(base: Checkout, head: Checkout, question: Question) -> Compari
 
     aim = question.aim._replace(alpha=question.aim.alpha / (_LOOKS * len(by_configuration)))
     duels = {c: _duel(own, records, plan, aim) for c, own in by_configuration.items()}
+    to_time = [duel for duel in duels.values() if duel]
     _tell(
-        f"Timing {sum(map(bool, duels.values()))} configurations, for up to {aim.seconds:g} s each."
+        f"Timing {numbers.count(len(to_time), 'configuration')}, each for up to {aim.seconds:g} s."
     )
-    timed = _run(plan, [duel for duel in duels.values() if duel])
+    timed = _run(plan, to_time)
     outcomes = []
     for configuration, own in by_configuration.items():
-        outcome = Outcome([(records[first], records[second]) for first, second in own])
-        if duel := duels[configuration]:
-            measured = timed[duel].measurement
-            is_timed = measured.status is Status.FINISHED
-            outcome = outcome._replace(
-                ratio=ratio_of(measured, aim.alpha) if is_timed else None,
-                seconds=measured.final.time if is_timed else math.nan,
-                failure=measured.message,
-            )
-        outcomes.append(outcome)
+        duel, scores = duels[configuration], [(records[a], records[b]) for a, b in own]
+        outcomes.append(_outcome(scores, timed[duel].measurement if duel else None, aim))
     found = revisions.compare(outcomes, Rankings(plan.registry), question.aim)
     return replace(found, remarks=[*remarks, *found.remarks])
+
+
+def _outcome(
+    pairs: list[tuple[TrialRecord, TrialRecord]], duel: Measurement | None, aim: Aim
+) -> Outcome:
+    if duel is None or duel.status is not Status.FINISHED:
+        return Outcome(pairs, failure=duel.message if duel else "")
+    return Outcome(pairs, ratio_of(duel, aim.alpha), duel.final.time)
 
 
 def _duel(
@@ -103,16 +104,12 @@ def _duel(
     courses: dict[int, tuple[Course, Course]] = {}
     for pair in pairs:
         first, second = (records[trial] for trial in pair)
-        if (
-            first.status is second.status
-            and first.status.is_complete
-            and len(courses) < _MOST_SEEDS
-        ):
+        have_one_end = first.status is second.status and first.status.is_complete
+        if have_one_end and len(courses) < _MOST_SEEDS:
             courses[second.seed] = Course.of(first, restart), Course.of(second, restart)
     if not courses:
         return None
-    # A duel repeats itself.
-    conditions = head.configuration.conditions
+    conditions = head.configuration.conditions  # A duel makes its own repeats.
     once = replace(conditions, protocol=replace(conditions.protocol, repeats=1))
     calls = head.calls._replace(observer=None, duel=Duel(base.calls.solver, courses, aim))
     return Trial(replace(head.configuration, conditions=once), calls, min(courses))

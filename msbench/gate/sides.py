@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from msbench.errors import InputError
 from msbench.gate.within import within
 from msbench.model.call import Call, Revision
 from msbench.model.configuration import Configuration
-from msbench.model.trial import Trial
+from msbench.model.trial import Calls, Trial
 from msbench.plan.calls import CallMaker
 from msbench.plan.checkout import Checkout
 from msbench.plan.grid import Plan
@@ -21,6 +22,9 @@ from msbench.plan.values import Given
 from msbench.plugins.parameters import Sweep
 from msbench.plugins.registry import Registry
 from msbench.trial.guests.python_side import Plugins
+
+#: A duel repeats the steps up to a checkpoint, so those must lie closer than the change it seeks.
+_SPACING = 0.005
 
 
 class _Request(NamedTuple):
@@ -41,31 +45,52 @@ class Sides(NamedTuple):
 
 def sides_of(plan: Plan, base: Checkout) -> Sides:
     """Pair the trials of the head's plan. Both sides get the head's problems, data and scorers."""
+    _refuse_imports_from_the_working_tree(plan.registry, base.root)
     trials = plan.trials()
-    solvers = list({trial.calls.solver: None for trial in trials})
+    solvers = list(dict.fromkeys(trial.calls.solver for trial in trials))
     requests = [_request(solver, plan.registry) for solver in solvers]
-    found = dict(
-        zip(solvers, within(base, _calls_for, base, plan.experiment.plugins, requests), strict=True)
-    )
-    plugins = _plugins(plan.registry)
-    heads = {solver: _as_guest(solver, Revision("head", solver, plugins)) for solver in solvers}
-    bases = {s: _as_guest(s, own) for s, own in found.items() if not isinstance(own, str)}
+    answers = within(base, _calls_for, base, plan.experiment.plugins, requests)
+    in_base, plugins = dict(zip(solvers, answers, strict=True)), _plugins(plan.registry)
+
+    @cache
+    def both(
+        configuration: Configuration, calls: Calls, of_base: Revision
+    ) -> list[tuple[Configuration, Calls]]:
+        revisions = of_base, Revision("head", calls.solver, plugins)
+        return [_on_side(configuration, calls, revision) for revision in revisions]
 
     pairs, remarks = [], set[str]()
-    configurations: dict[Configuration, Configuration] = {}
-    for trial in trials:
-        configuration, calls, seed = trial
-        if calls.solver not in bases:
+    for configuration, calls, seed in trials:
+        if isinstance(found := in_base[calls.solver], str):
             label = configuration.variant.solver.label.overrides
-            remarks.add(f"{label} is not compared. In {base.name}, {found[calls.solver]}")
-            continue
-        if configuration not in configurations:
-            variant = replace(configuration.variant, id=f"{configuration.variant.id} in the base")
-            configurations[configuration] = replace(configuration, variant=variant)
-        of_base = calls._replace(solver=bases[calls.solver])
-        of_head = trial._replace(calls=calls._replace(solver=heads[calls.solver]))
-        pairs.append((Trial(configurations[configuration], of_base, seed), of_head))
+            remarks.add(f"{label} is not compared. In {base.name}, {found}")
+        else:
+            first, second = both(configuration, calls, found)
+            pairs.append((Trial(*first, seed), Trial(*second, seed)))
     return Sides(pairs, sorted(remarks))
+
+
+def _on_side(
+    configuration: Configuration, calls: Calls, revision: Revision
+) -> tuple[Configuration, Calls]:
+    """Have a trial run a revision's solver, which the harness knows by the head's declaration."""
+    protocol = configuration.protocol
+    protocol = replace(protocol, spacing=min(protocol.spacing, _SPACING))
+    conditions = replace(configuration.conditions, protocol=protocol)
+    solver = replace(calls.solver, guest=revision.solver.guest, revision=revision)
+    return replace(configuration, conditions=conditions), calls._replace(solver=solver)
+
+
+def _refuse_imports_from_the_working_tree(registry: Registry, root: Path) -> None:
+    """Such a module would be the same on both sides, and so hide any change in it."""
+    for closure in registry.files.values():
+        for source in closure.sources.values():
+            path = Path(source.path or "/").resolve()
+            if path.is_relative_to(root) and "site-packages" not in path.parts:
+                raise InputError(
+                    f"{source.name} is imported from {path}, and not from each revision. Make the "
+                    "repository a package, or put the module in the plugin's folder or above it."
+                )
 
 
 def _request(solver: Call, registry: Registry) -> _Request:
@@ -105,8 +130,3 @@ def _call_for(request: _Request, registry: Registry, maker: CallMaker) -> Call |
 
 def _plugins(registry: Registry) -> bytes:
     return pickle.dumps(Plugins(registry.files, registry.pickles))
-
-
-def _as_guest(declared: Call, revision: Revision) -> Call:
-    """Make a call that the harness knows by the head's declaration, and that runs a revision's."""
-    return replace(declared, guest=revision.solver.guest, revision=revision)

@@ -10,9 +10,8 @@ _SOURCE = "source of "
 
 
 def source_requirements(modules: Iterable[str]) -> list[str]:
-    """Name the source of msbench, and that of each plugin package that these modules belong to."""
-    tops = {module.partition(".")[0] for module in modules}
-    packages = {"msbench", *(top for top in tops if sources.is_plugin_package(top))}
+    """Name the source of msbench, and that of each package that these modules belong to."""
+    packages = {"msbench", *(module.partition(".")[0] for module in modules)}
     return [_SOURCE + package for package in sorted(packages)]
 
 

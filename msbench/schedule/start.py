@@ -67,9 +67,7 @@ def _run(
     from msbench.schedule.dispatch import Dispatcher
 
     context, modules = _context(plan, trials, threads)
-    packages = requirements.installed(
-        requirements.source_requirements(filter(_is_in_package, modules))
-    )
+    packages = requirements.installed(requirements.source_requirements(modules))
     with _open(cluster, context, len(trials)) as opened:
         yield from Dispatcher(
             opened, WorkQueue(trials, is_wanted), context.versions | packages
@@ -92,16 +90,12 @@ def _open(cluster: Local | Remote | Queue, context: Context, trials: int) -> Abs
 
 
 def _context(plan: Plan, trials: list[Trial], threads: int) -> tuple[Context, set[str]]:
-    """Gather what the workers need, and name every module that the trials' plugins import."""
+    """Gather what the workers need, and name the modules of plugin packages that they import."""
     registry, all_calls = plan.registry, {trial.calls for trial in trials}
-    addresses = {call.address for calls in all_calls for call in calls.with_references()}
+    used_calls = {call for calls in all_calls for call in calls.with_references()}
+    addresses = {call.address for call in used_calls}
     # A solver that runs in an environment of its own needs none of its libraries from a worker.
-    hosted = {
-        c.address
-        for calls in all_calls
-        for c in calls.with_references()
-        if not c.guest or c.guest.program
-    }
+    hosted = {call.address for call in used_calls if not call.guest or call.guest.program}
     required = [registry.fingerprint(address.kind, address.name).required for address in hosted]
     fingerprints = [registry.fingerprint(address.kind, address.name) for address in addresses]
     closures = {name: code.module_closure(name) for f in fingerprints for name in f.modules}
@@ -115,7 +109,8 @@ def _context(plan: Plan, trials: list[Trial], threads: int) -> tuple[Context, se
         threads=threads,
         out=str(plan.experiment.out.resolve()),
     )
-    return context, {name for closure in closures.values() for name in closure.sources}
+    imported = {name for closure in closures.values() for name in closure.sources}
+    return context, set(filter(_is_in_package, imported))
 
 
 def _is_for_all_solvers(address: Address) -> bool:

@@ -102,9 +102,8 @@ class Runner:
         if trial.calls.duel:
             return Referee(trial, launch, warm_up, self.guests, self._monitor).measure()
         launcher = launch(trial.calls.solver, trial.seed)
-        launcher.plugin.layout_for(
-            built.instance.view, launcher.solver.arguments
-        )  # It may decline.
+        # A solver that does not take the view declines here, before any work.
+        launcher.plugin.layout_for(built.instance.view, launcher.solver.arguments)
         bound = self._bound(trial, launcher, known, settings)
         strategy = strategy_for(launcher.plugin)
         measured = strategy(trial, launcher, bound or Bound(), warm_up, known.restarts).measure()

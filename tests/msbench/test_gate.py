@@ -17,11 +17,10 @@ from msbench.environments import tools
 from msbench.environments.builder import Builder
 from msbench.model.duel import Aim
 from msbench.trial.ratio import Ratio
-from repositories import commit, git
+from repositories import commit, copy_of_msbench, git
 from support import command, write
 
 slow = pytest.mark.slow
-ROOT = Path(__file__).parents[2]
 WRAPPER = """
     from msbench import solver
     import mylib
@@ -98,6 +97,18 @@ def test_an_unknown_revision_is_named(first):
     done = command("continuous", "mian", ".", *QUICK)
     assert done.returncode == 2
     assert "'mian' is no revision" in done.stderr
+
+
+def test_a_module_that_would_come_from_the_working_tree_on_both_sides_is_refused(
+    first, monkeypatch
+):
+    Path("src").mkdir()
+    Path("mylib").rename("src/mylib")
+    commit()
+    monkeypatch.setenv("PYTHONPATH", str(Path("src").resolve()))
+    done = command("continuous", "HEAD", ".", *QUICK)
+    assert done.returncode == 2
+    assert "mylib is imported from" in done.stderr
 
 
 @slow
@@ -182,11 +193,7 @@ def test_a_package_is_built_for_each_side_and_runs_on_a_remote_worker(first, pro
 
 @slow
 def test_msbench_measures_its_own_solvers(monkeypatch):
-    for name in git("-C", str(ROOT), "ls-files").splitlines():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, name)
-    git("init", "-q", "-b", "main")
-    commit()
+    copy_of_msbench()
     fista = Path("solvers/msbench_solvers/proximal/fista.py")
     line = "    problem, restore = centred(problem)\n"
     fista.write_text(fista.read_text().replace(line, f"{line}    __import__('time').sleep(0.05)\n"))

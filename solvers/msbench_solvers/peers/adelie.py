@@ -28,9 +28,7 @@ def _takes_gram(problem: Composite) -> bool:
 def _methods(problem: Composite) -> list[str]:
     has_gram = wrapping.suits_gram(problem) and _takes_gram(problem)
     methods = ["cold", "gram"] if has_gram else ["cold"]
-    if not isinstance(problem.penalty, L2):
-        methods += ["path", "gram-path"][: len(methods)]
-    return methods
+    return wrapping.with_paths(methods, problem)
 
 
 @solver(
@@ -49,7 +47,7 @@ def adelie(problem: Composite, method: Method = "best", tol: float = 1e-7) -> Ar
         raise Unsupported("never ends on a target that leaves nothing to fit")
     if order is not None:
         X, weights = X[:, order], weights[order]
-    lams = wrapping.short_path(problem) if method.endswith("path") else np.array([problem.lam])
+    lams = wrapping.lams_for(method, problem)
     options = {
         "groups": starts,
         "penalty": weights[starts],

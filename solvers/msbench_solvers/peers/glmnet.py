@@ -25,9 +25,7 @@ def _methods(problem: Composite) -> list[str]:
     methods = ["cold"]
     if isinstance(problem.loss, Squared) and problem.X.shape[1] <= wrapping.LARGEST_GRAM:
         methods.append("gram")
-    if not isinstance(problem.penalty, L2):
-        methods += ["path", "gram-path"][: len(methods)]
-    return methods
+    return wrapping.with_paths(methods, problem)
 
 
 @solver(
@@ -51,7 +49,7 @@ def glmnet(problem: Composite, method: Method = "best", tol: float = 1e-7) -> di
     if X.shape[1] == 1:  # It refuses one feature.
         X = sp.hstack([X, 0 * X], "csc") if sp.issparse(X) else np.c_[X, 0 * X]
         weights = np.repeat(weights, 2)
-    lams = wrapping.short_path(problem) if method.endswith("path") else np.array([problem.lam])
+    lams = wrapping.lams_for(method, problem)
     return {
         "X": X,
         "y": problem.y,

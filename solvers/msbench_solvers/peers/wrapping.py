@@ -13,6 +13,7 @@ from msbench import Unsupported
 from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_problems.losses import Squared
+from msbench_problems.penalties import L2
 
 #: For iteration limits, which must never be what stops a peer.
 UNLIMITED = 2**31 - 1
@@ -59,7 +60,18 @@ def suits_gram(problem: Composite) -> bool:
     return is_dense_squares and columns <= min(rows, LARGEST_GRAM)
 
 
-def short_path(problem: Composite) -> Array:
+def with_paths(methods: list[str], problem: Composite) -> list[str]:
+    """Add each of "cold" and "gram" along a short path, if the penalty is a sparse one."""
+    on_path = {"cold": "path", "gram": "gram-path"}
+    return methods + [on_path[method] for method in methods if not isinstance(problem.penalty, L2)]
+
+
+def lams_for(method: str, problem: Composite) -> Array:
+    """Give the values of lam that a method passes through."""
+    return _short_path(problem) if method.endswith("path") else np.array([problem.lam])
+
+
+def _short_path(problem: Composite) -> Array:
     """Give a few values that fall from about the largest useful lam to the problem's."""
     slope = problem.loss.derivative(np.zeros(problem.y.shape), problem.y)
     largest = problem.penalty.gauge(problem.X.T @ (slope - problem.intercept * slope.mean(axis=0)))
