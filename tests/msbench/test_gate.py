@@ -206,12 +206,14 @@ def test_msbench_measures_its_own_solvers(monkeypatch):
 @slow
 def test_bisection_finds_the_commit_and_skips_one_that_is_broken(first):
     commits = []
-    for k, body in enumerate(["pass", "syntax error", "pass", *["time.sleep(0.05)"] * 2]):
+    # The broken one is the third of six, so it is the first to be tried.
+    bodies = ["pass", "pass", "syntax error", "pass", *["time.sleep(0.05)"] * 2]
+    for k, body in enumerate(bodies):
         library(body=f"{body}  # {k}")
         commits.append(commit(f"number {k}"))
     done = command("bisect", first, "HEAD", *QUICK, "seed=0")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.splitlines()[-1] == commits[3]
+    assert done.stdout.splitlines()[-1] == commits[4]
     assert "skip" in done.stdout
     assert git("rev-parse", "HEAD") == commits[-1]
 
