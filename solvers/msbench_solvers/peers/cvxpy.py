@@ -17,6 +17,8 @@ from msbench_solvers.peers.wrapping import needs
 View = Composite | LinearSystem | Decomposition | NormRegression | ConstrainedSquares
 #: The objective, the constraints, and how to read the dual point after solving.
 Program = tuple[Any, list[Any], Callable[[], Any]]
+#: Its own default. On badly scaled data it may never reach a tolerance.
+_SCS_ITERATIONS = 100_000
 
 
 @solver(restart="tol", best_of=("backend", lambda problem: ["clarabel", "scs"]))
@@ -29,7 +31,7 @@ def cvxpy(
 
     w = cp.Variable(problem.start().shape)
     objective, constraints, dual = _program(cp, problem, w)
-    options: dict[str, Any] = {"eps_abs": tol, "eps_rel": tol, "max_iters": 10**9}
+    options: dict[str, Any] = {"eps_abs": tol, "eps_rel": tol, "max_iters": _SCS_ITERATIONS}
     if backend == "clarabel":
         options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tol)
         options |= {"max_threads": thread_count(), "accept_unknown": True}
