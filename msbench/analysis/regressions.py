@@ -76,6 +76,10 @@ class Comparison:
         return [change for change in self.changes if change.is_regression]
 
     @property
+    def regressions_first(self) -> list[Change]:
+        return sorted(self.changes, key=lambda change: not change.is_regression)
+
+    @property
     def undecided(self) -> list[Measured]:
         return [row for row in self.rows if row.verdict == "undecided"]
 

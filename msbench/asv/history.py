@@ -4,7 +4,8 @@ A ratio from a duel does not follow the machine's drift, so a step in it is a st
 """
 
 import html
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msbench.analysis.regressions import Measured
@@ -46,8 +47,7 @@ def fill(
             continue
         with replacing(project.results / _BASELINE_FILE) as partial:
             partial.write_text(baseline)
-        for row in rows:
-            _file(project, commit, baseline, row)
+        _file(project, commit, baseline, rows)
         filed += 1
         ratios = (f"{row.ratio.value:.3f}" if row.ratio else "-" for row in rows)
         tell(f"{' '.join(ratios)}  {subject}")
@@ -70,13 +70,19 @@ def _baseline(project: Project, first: str) -> str:
     return path.read_text().strip() if path.exists() else first
 
 
-def _file(project: Project, commit: str, baseline: str, row: Measured) -> None:
-    name = f"{_PREFIX}.{unique_name(Label(row.label, row.label, row.label))}"
-    series = {
-        "time": (f"× {baseline[:8]}", row.ratio.value if row.ratio else None),
-        "steps": ("steps", row.steps[1] if row.ratio else None),
-    }
-    for measure, (unit, value) in series.items():
-        full_name, title = f"{name}.{measure}", html.escape(f"{measure}: {row.label}")
-        project.add_benchmarks({full_name: benchmark(full_name, title, row.label, unit)})
-        project.add_results(row.machine, commit, {full_name: value})
+def _file(project: Project, commit: str, baseline: str, rows: Sequence[Measured]) -> None:
+    listed = {}
+    by_machine: dict[str, dict[str, float | None]] = defaultdict(dict)
+    for row in rows:
+        name = f"{_PREFIX}.{unique_name(Label(row.label, row.label, row.label))}"
+        series = {
+            "time": (f"× {baseline[:8]}", row.ratio.value if row.ratio else None),
+            "steps": ("steps", row.steps[1] if row.ratio else None),
+        }
+        for measure, (unit, value) in series.items():
+            full_name, title = f"{name}.{measure}", html.escape(f"{measure}: {row.label}")
+            listed[full_name] = benchmark(full_name, title, row.label, unit)
+            by_machine[row.machine][full_name] = value
+    project.add_benchmarks(listed)
+    for machine, values in by_machine.items():
+        project.add_results(machine, commit, values)

@@ -1,6 +1,5 @@
 """The commands that set versions against each other: compare, continuous, bisect and history."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from msbench.analysis.regressions import Comparison
 from msbench.cli import terminal
 from msbench.errors import InputError
 from msbench.reporting import verdicts
-from msbench.schedule.signals import ending_signals
+from msbench.schedule.signals import treat_all_as_ctrl_c
 
 if TYPE_CHECKING:
     from msbench.gate.continuous import Question
@@ -41,7 +40,7 @@ def report_changes(found: Comparison, files: Files) -> int:
             table.add_row(*map(Text, cells))
         terminal.say(common, "bold")
         terminal.console().print(table, "")
-    for change in sorted(found.changes, key=lambda change: not change.is_regression):
+    for change in found.regressions_first:
         style = "red" if change.is_regression else "green"
         terminal.say(f"{change.kind:<17}{change.label}  ({change.detail})", style)
     for note in verdicts.notes(found):
@@ -90,8 +89,7 @@ def fill_history(commits: str, arguments: list[str], seconds: float, config: Pat
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Have every ending signal act as Ctrl-C does, so that the copies of revisions are removed."""
-    for number in ending_signals():
-        signal.signal(number, signal.default_int_handler)
+    treat_all_as_ctrl_c()
     try:
         yield
     except KeyboardInterrupt:

@@ -1,6 +1,5 @@
 """`msbench run`."""
 
-import signal
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -21,7 +20,7 @@ from msbench.config.interpolation import escaped
 from msbench.model.call import Call
 from msbench.plan.grid import Grid, Plan, make_plan
 from msbench.reporting.page import Report
-from msbench.schedule.signals import ending_signals
+from msbench.schedule.signals import treat_all_as_ctrl_c
 from msbench.store.results import Results
 
 
@@ -35,8 +34,7 @@ def sweep(arguments: list[str], dry_run: bool) -> int:
         print(f"# {numbers.count(len(plan.trials()), 'trial').replace(',', '')}")
         return 0
     out = plan.experiment.out
-    for number in ending_signals():
-        signal.signal(number, signal.default_int_handler)
+    treat_all_as_ctrl_c()
     try:
         with Display() as display:
             results = driver.execute(plan, display, display.notice)

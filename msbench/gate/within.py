@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
@@ -52,8 +51,7 @@ def within(checkout: Checkout, function: Callable[..., T], *arguments: Any) -> T
 def answer(call: bytes, exchange: str) -> None:
     """Make the call that `within` has sent, in the new process."""
     function, arguments = pickle.loads(call)
-    for number in signals.ending_signals():
-        signal.signal(number, signal.default_int_handler)
+    signals.treat_all_as_ctrl_c()
     try:
         result = function(*arguments)
     except InputError as error:

@@ -142,8 +142,9 @@ def _declare(kind: str, function: F, supplied: Sequence[str] = (), **traits: Any
         raise TypeError(f"solver {function.__name__} has no parameter {restart!r} to restart on")
     if (best_of := traits.get("best_of")) and not (restart and best_of[0] in parameters):
         raise TypeError(f"solver {function.__name__}: best_of needs restart= and that parameter")
-    for name in {"name", REQUIRES if kind == "solver" else "name"} & parameters.keys():
-        raise TypeError(f"{kind} {function.__name__}: the parameter name {name!r} is reserved")
+    for name in ("name", REQUIRES) if kind == "solver" else ("name",):
+        if name in parameters:
+            raise TypeError(f"{kind} {function.__name__}: the parameter name {name!r} is reserved")
 
     declared = Plugin(kind, function, parameters, takes_input, taken, **traits)
     setattr(function, _MARK, declared)

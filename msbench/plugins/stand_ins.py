@@ -18,8 +18,8 @@ from msbench.identity import code
 def import_with_stand_ins(name: str) -> ModuleType:
     """Import a module, with a stand-in for each missing library that its own code names."""
     missing: set[str] = set()
-    before, sources = set(sys.modules), code.module_closure(name).sources
-    loose = {name, *(own for own, source in sources.items() if source.loose)}
+    before, closure = set(sys.modules), code.module_closure(name)
+    loose = {name, *(own for own, source in closure.sources.items() if source.loose)}
     while True:
         try:
             with _standing_in_for(missing):
@@ -29,7 +29,7 @@ def import_with_stand_ins(name: str) -> ModuleType:
                     del sys.modules[own]
             return module
         except ModuleNotFoundError as error:
-            if error.name in missing or error.name not in code.module_closure(name).libraries:
+            if error.name in missing or error.name not in closure.libraries:
                 raise
             missing.add(str(error.name))
 

@@ -59,9 +59,8 @@ def _cells(row: Measured) -> tuple[str, ...]:
 def markdown(found: Comparison) -> str:
     """Write the verdict, and then its grounds, for a comment or a job's summary."""
     parts = [f"**{verdict(found).capitalize()}.** {headline(found)}"]
-    changes = sorted(found.changes, key=lambda change: not change.is_regression)
-    if changes:
-        rows = [(change.kind, change.label, change.detail) for change in changes]
+    if found.changes:
+        rows = [(change.kind, change.label, change.detail) for change in found.regressions_first]
         parts.append(markup.markdown_table(("change", "configuration", "by"), "lll", rows))
     if notes(found):
         parts.append("\n".join(f"- {markup.in_markdown(note)}" for note in notes(found)))

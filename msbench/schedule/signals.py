@@ -34,10 +34,16 @@ class StopRequest:
             raise KeyboardInterrupt
 
 
-def ending_signals() -> list[signal.Signals]:
+def _ending_signals() -> list[signal.Signals]:
     """List the signals that end a sweep, but for those that `nohup` or a shell has turned off."""
     candidates = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
     return [each for each in candidates if signal.getsignal(each) not in (signal.SIG_IGN, None)]
+
+
+def treat_all_as_ctrl_c() -> None:
+    """Have every ending signal raise `KeyboardInterrupt`, so that a command cleans up after it."""
+    for number in _ending_signals():
+        signal.signal(number, signal.default_int_handler)
 
 
 @contextmanager
@@ -46,7 +52,7 @@ def deferred() -> Iterator[StopRequest]:
     request = StopRequest()
     previous: dict[signal.Signals, Any] = {}
     if threading.current_thread() is threading.main_thread():
-        previous = {number: signal.signal(number, request.hear) for number in ending_signals()}
+        previous = {number: signal.signal(number, request.hear) for number in _ending_signals()}
     try:
         yield request
     finally:

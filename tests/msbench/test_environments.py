@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from clusters import Dask
 from msbench.environments import folders
 from msbench.environments.wanted import Wanted
 from msbench.errors import InputError
+from repositories import git
 from support import SMALL, command, wait_for, write
 
 slow = pytest.mark.slow
@@ -46,11 +46,6 @@ def library(folder, version):
     backend = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
     write(f"{folder}/pyproject.toml", project + backend)
     write("wrapped.py", USES_LIBRARY)
-
-
-def git(*words):
-    identity = "-c", "user.name=Test", "-c", "user.email=test@localhost"
-    subprocess.run(["git", "-C", "lib", *identity, *words], check=True, capture_output=True)
 
 
 def versions_run(*arguments, **keywords):
@@ -165,11 +160,11 @@ def test_a_local_package_is_built_from_the_files_that_it_has_now(own_cache):
 @slow
 def test_a_git_url_follows_its_branch(own_cache):
     library("lib", "first")
-    git("init", "-b", "main")
+    git("-C", "lib", "init", "-b", "main")
     for version in ("first", "later"):
         library("lib", version)
-        git("add", ".")
-        git("commit", "-m", version)
+        git("-C", "lib", "add", ".")
+        git("-C", "lib", "commit", "-m", version)
         url = f"git+{Path('lib').resolve().as_uri()}@main"
         assert versions_run(f"solver.requires='{url}'")[0] == [version]
 

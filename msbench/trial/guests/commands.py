@@ -82,13 +82,14 @@ def _python(environment: Environment, projects: Iterable[str]) -> list[str]:
         return [sys.executable, "-P", "-c", _START_PYTHON]
     python, conda_site = builder.python_of(environment.parts)
     sites = [pypi.site_of(part) for part in environment.parts if part.source == "pypi"]
-    packages = {*projects, *(entry.module.partition(".")[0] for entry in sources.entry_points())}
+    entry_points = [entry.module for entry in sources.entry_points()]
+    packages = {*projects, *(module.partition(".")[0] for module in entry_points)}
     plugins = [Path(place) for name in sorted(packages) if (place := sources.location_of(name))]
     folders_in_order = [
         _links([Path(str(sources.location_of("msbench")))]),
         *sites,
         *([conda_site] if conda_site else []),
-        _links(plugins, entry_points=[entry.module for entry in sources.entry_points()]),
+        _links(plugins, entry_points),
     ]
     return [str(python), "-S", "-P", "-c", _START_PYTHON, *map(str, folders_in_order)]
 
