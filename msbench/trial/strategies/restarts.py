@@ -27,7 +27,7 @@ _HEAD_START = 0.03
 
 
 class Restarts(Strategy):
-    """Runs the searches in turn, always the one whose runs have been the shortest so far."""
+    """Runs the searches in turn, always the one whose next run should be the shortest."""
 
     #: The parameter, and the ratio of two settings at which a bisection ends.
     parameter: str
@@ -136,7 +136,7 @@ def _next_turn(searches: dict[str, Search]) -> tuple[str, float, float] | None:
     def expected_time(turn: tuple[str, float, float]) -> float:
         # A first run may be long, so it is put off for a while, until a success sets it a limit.
         search = searches[turn[0]]
-        return search.least_time if search.made else _HEAD_START * search.time_limit
+        return search.expected_time if search.made else _HEAD_START * search.time_limit
 
     return min(turns, key=expected_time, default=None)
 

@@ -42,6 +42,12 @@ class Search:
         """What any success that is still to be found would take at least."""
         return self.misses[-1].time if self.misses else 0.0
 
+    @property
+    def expected_time(self) -> float:
+        """What the next run is likely to take. Below a timeout, there may well be another."""
+        is_below_timeout = self._ceiling is not None and self.best is None
+        return self.time_limit if is_below_timeout else self.least_time
+
     def next_setting(self) -> float | None:
         """Give the setting to try now, or None if the search is over."""
         if self._is_broken or self.is_out_of_time:
