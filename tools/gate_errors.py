@@ -1,7 +1,7 @@
-"""Count the false alarms and the misses of `msbench continuous`, on slowdowns planted in code.
+"""Count the false alarms and the misses of a regression gate, on slowdowns planted in code.
 
 python tools/gate_errors.py --slowdown 0 --runs 20
-python tools/gate_errors.py --slowdown 0.1 --runs 4 --load
+python tools/gate_errors.py --slowdown 0.1 --runs 4 --load --gate asv
 
 Each run compares six configurations of 10 to 100 ms. The head repeats that share of its steps.
 With `--load`, a process for each core computes in bursts meanwhile.
@@ -9,74 +9,102 @@ With `--load`, a process for each core computes in bursts meanwhile.
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 
-SOLVER = """
-from msbench import solver
+import planted
 
-@solver
-def descent(problem, slowdown={slowdown}):
-    w, owed = problem.start(), 0.0
-    size = 1 / (problem.X.shape[0] ** 0.5 + problem.X.shape[1] ** 0.5) ** 2 / 1.1
-    while True:
-        owed += 1 + slowdown
-        while owed >= 1:
-            following, owed = problem.prox(w - size * problem.gradient(w), size), owed - 1
-        w = following
-        yield w
+import msbench
+
+ASV_SUITE = """
+from itertools import islice
+import numpy as np
+from msbench_problems.data.synthetic import gaussian
+from msbench_problems.formulations.lasso import lasso
+from solver import descent
+
+class Descent:
+    params = [{cases}]
+
+    def setup(self, case):
+        p, lam_ratio, self.steps = case
+        data = gaussian(np.random.default_rng([0, 0]), n=300, p=p)
+        self.problem = lasso(data, lam_ratio=lam_ratio).view
+
+    def time_descent(self, case):
+        for _ in islice(descent(self.problem), self.steps):
+            pass
 """
-EXPERIMENT = """
-plugins: [solver.py]
-solver: descent
-problem: {name: lasso, lam_ratio: [0.05, 0.02]}
-data: {name: gaussian, n: 300, p: [800, 1100, 1400]}
+# The environment gets the revision's solver, and this Python's libraries.
+INSTALL = """
+import pathlib, shutil, sysconfig
+site = pathlib.Path(sysconfig.get_path("purelib"))
+shutil.copy("solver.py", site)
+(site / "libraries.pth").write_text({libraries!r})
 """
-BURSTS = """
-import random, time, numpy
-numbers, end = numpy.ones(4_000_000), time.monotonic() + 7200
-while time.monotonic() < end:
-    burst = time.monotonic() + random.uniform(0.05, 2)
-    while time.monotonic() < burst:
-        numbers.sum()
-    time.sleep(random.uniform(0.05, 2))
-"""
+ASV_CONFIG = {
+    "version": 1,
+    "project": "planted",
+    "repo": ".",
+    "branches": ["main"],
+    "environment_type": "virtualenv",
+    "matrix": {"env_nobuild": {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"}},
+    "build_command": [],
+    "install_command": ["in-dir={build_dir} python {conf_dir}/install.py"],
+    "uninstall_command": [],
+}
 
 
-def write_repository(folder, slowdown):
-    """Commit a solver, and leave a slower one in the working tree."""
-    (folder / "experiment.yaml").write_text(EXPERIMENT)
-    (folder / "solver.py").write_text(SOLVER.format(slowdown=0.0))
-    identity = "-c", "user.name=tool", "-c", "user.email=tool@example.org"
-    for words in (["init"], ["add", "."], ["commit", "-m", "base"]):
-        subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True)
-    (folder / "solver.py").write_text(SOLVER.format(slowdown=slowdown) + "# The head.\n")
+def msbench_verdicts(folder):
+    words = "continuous", "HEAD~", "HEAD", "experiment.yaml", "--json=found.json"
+    planted.run(folder, "msbench", *words)
+    rows = json.loads((folder / "found.json").read_text())["configurations"]
+    print(*(f"{r['ratio']:.3f} ({r['pairs']}, {1e3 * r['seconds']:.0f} ms)" for r in rows))
+    return [row["verdict"] for row in rows]
+
+
+def write_asv_suite(folder):
+    """Have asv time the same solver on the same instances, for the steps that reach the target."""
+    trials = msbench.run(str(folder / "experiment.yaml"), out=str(folder / "steps")).trials
+    cases = trials[["data.p", "problem.lam_ratio", "steps"]].itertuples(index=False)
+    listed = [(int(p), float(lam_ratio), int(steps)) for p, lam_ratio, steps in cases]
+    (folder / "benchmarks").mkdir()
+    (folder / "benchmarks" / "__init__.py").touch()
+    (folder / "benchmarks" / "suite.py").write_text(ASV_SUITE.format(cases=listed))
+    (folder / "install.py").write_text(INSTALL.format(libraries="\n".join(sys.path[1:])))
+    (folder / "asv.conf.json").write_text(json.dumps(ASV_CONFIG))
+    planted.run(folder, "asv", "machine", "--yes", HOME=str(folder))
+
+
+def asv_verdicts(folder):
+    """Its threshold is the one that msbench's estimate must pass. Its default is 1.1."""
+    words = "continuous", "--factor=1.025", "--no-only-changed", "HEAD~", "HEAD"
+    printed = planted.run(folder, "asv", *words, HOME=str(folder))
+    rows = [line.split("|") for line in printed.splitlines() if "| suite.Descent" in line]
+    assert len(rows) == 6, printed
+    print(*(row[4].strip() for row in rows))
+    return [{"+": "slower", "-": "faster", "": "unchanged"}[row[1].strip()] for row in rows]
 
 
 def main(folder, options):
-    write_repository(folder, options.slowdown)
-    verdicts = Counter()
-    with ExitStack() as stack:
-        for _ in range(os.cpu_count() if options.load else 0):
-            stack.callback(subprocess.Popen([sys.executable, "-c", BURSTS]).kill)
+    planted.start_repository(folder)
+    planted.commit(folder, 0.0, "The base.")
+    planted.commit(folder, options.slowdown, "The head.")
+    if options.gate == "asv":
+        write_asv_suite(folder)
+    verdicts_of = asv_verdicts if options.gate == "asv" else msbench_verdicts
+    counts, alarms = Counter(), 0
+    with planted.load(options.load):
         for _ in range(options.runs):
-            words = "continuous", "HEAD", ".", "experiment.yaml", "--json=found.json"
             started = time.monotonic()
-            subprocess.run(
-                [sys.executable, "-m", "msbench", *words], cwd=folder, capture_output=True
-            )
-            rows = json.loads((folder / "found.json").read_text())["configurations"]
-            (folder / "found.json").unlink()
-            verdicts.update(row["verdict"] for row in rows)
-            cells = (f"{r['ratio']:.3f} ({r['pairs']}, {1e3 * r['seconds']:.0f} ms)" for r in rows)
-            print(f"{time.monotonic() - started:.0f} s:", *cells, flush=True)
-    print(dict(verdicts))
+            verdicts = verdicts_of(folder)
+            counts.update(verdicts)
+            alarms += "slower" in verdicts
+            print(f"{time.monotonic() - started:.0f} s: {dict(counts)}", flush=True)
+    print(f"{alarms} of {options.runs} runs raised an alarm.")
 
 
 if __name__ == "__main__":
@@ -84,5 +112,6 @@ if __name__ == "__main__":
     parser.add_argument("--slowdown", type=float, default=0.0)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--load", action="store_true")
+    parser.add_argument("--gate", choices=["msbench", "asv"], default="msbench")
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch), parser.parse_args())

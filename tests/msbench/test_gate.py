@@ -202,6 +202,9 @@ def test_msbench_measures_its_own_solvers(monkeypatch):
     overrides = "problem=lasso", "data.n=30", "data.p=20", "solver=fista"
     assert gate("HEAD", ".", *overrides, *QUICK[1:])[1] == {"slower"}
 
+    write("msbench/jit/compilation.py", "raise KeyError('each side compiles in its own way')")
+    assert gate("HEAD", ".", *overrides[:3], "solver=cd", "--seconds=0")[1] == {"no longer solved"}
+
 
 @slow
 def test_bisection_finds_the_commit_and_skips_one_that_is_broken(first):

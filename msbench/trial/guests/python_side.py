@@ -9,11 +9,13 @@ from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from msbench import jit
 from msbench.errors import Unsupported
 from msbench.identity import snapshot
 from msbench.identity.sources import Closure
@@ -49,6 +51,7 @@ class Task(NamedTuple):
 
 def main() -> None:
     faulthandler.enable()
+    _compile_as_the_environment_does()
     reading = os.open(os.environ[wire.REQUESTS], os.O_RDONLY)
     channel = Channel(reading, os.open(os.environ[wire.REPLIES], os.O_WRONLY))
     with suppress(EOFError, BrokenPipeError), np.errstate(all="ignore"):
@@ -56,6 +59,16 @@ def main() -> None:
         channel.send(Message(Kind.READY))
         while True:
             _serve_one_run(channel, loader)
+
+
+def _compile_as_the_environment_does() -> None:
+    """If the environment holds a revision of msbench itself, let that one compile the kernels.
+
+    The modules of `msbench.jit` that generate code load with the first kernel, and so after this.
+    """
+    copies = (Path(folder, "msbench", "jit") for folder in sys.path)
+    own = Path(jit.__file__).parent
+    jit.__path__[:0] = [str(copy) for copy in copies if copy.is_dir() and not copy.samefile(own)]
 
 
 def _loader_for(plugins: Plugins) -> Loader:
