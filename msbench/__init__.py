@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from msbench.plugins.contract import ConvexScorer as ConvexScorer
     from msbench.plugins.contract import Finding as Finding
     from msbench.plugins.contract import Instance as Instance
+    from msbench.plugins.contract import PathScorer as PathScorer
     from msbench.plugins.contract import Scorer as Scorer
     from msbench.plugins.declare import data as data
     from msbench.plugins.declare import observer as observer
@@ -46,7 +47,15 @@ _MODULES = {
     "model.record": ["TrialRecord"],
     "model.status": ["Status"],
     "plugins.chosen": ["Chosen", "choice"],
-    "plugins.contract": ["Answer", "Bracket", "ConvexScorer", "Finding", "Instance", "Scorer"],
+    "plugins.contract": [
+        "Answer",
+        "Bracket",
+        "ConvexScorer",
+        "Finding",
+        "Instance",
+        "PathScorer",
+        "Scorer",
+    ],
     "plugins.declare": ["data", "observer", "plugin", "problem", "ranking", "solver", "study"],
     "plugins.parameters": ["Sweep"],
     "plugins.ranking": ["Ranking"],

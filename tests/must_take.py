@@ -20,10 +20,11 @@ _HINGE, _SQUARED_HINGE = _both("svm", "svr"), _both("squared svm", "squared svr"
 _L2_ONE_TARGET = _RIDGE | _SQUARED_HINGE | _both("l2 logistic")
 _L2 = _L2_ONE_TARGET | _both("none softmax", "l2 softmax")
 _L1_ONE_TARGET = _LASSO | _both("l1 logistic")
+_ELASTIC = _both("elastic net", "elastic logistic")
 _L1 = _L1_ONE_TARGET | _both("l1 softmax")
 #: Poisson's gradient has no Lipschitz constant, so the sets above leave it out.
 _POISSON, _L1_POISSON = _both("poisson"), _both("l1 poisson")
-_SMOOTH_SEPARABLE = _L1 | _L2 | _POISSON | _L1_POISSON
+_SMOOTH_SEPARABLE = _L1 | _ELASTIC | _L2 | _POISSON | _L1_POISSON
 _GROUPS, _NUCLEAR = _both("group lasso", "group_l1 softmax"), _both("nuclear")
 _KINKED = _HINGE | {"multiclass svm"}
 
@@ -31,11 +32,11 @@ MUST_TAKE = {
     "adagrad": _SMOOTH_SEPARABLE | _KINKED,
     "admm": _NUCLEAR | {"decomposition"} | {name for name in PROBLEMS if name.startswith("norms")},
     "block_cd": _both("group lasso"),
-    "cd": _L1_ONE_TARGET | _L2_ONE_TARGET,
+    "cd": _L1_ONE_TARGET | _ELASTIC | _L2_ONE_TARGET,
     "cone_program": _NUCLEAR,
     "cvxpy": set(PROBLEMS),
     "dual_cd": _KINKED | _SQUARED_HINGE | _both("ridge") | {"weighted ridge"},
-    "fista": _L1 | _L2 | _GROUPS | _NUCLEAR,
+    "fista": _L1 | _ELASTIC | _L2 | _GROUPS | _NUCLEAR,
     "gauss_seidel": {"linear system"},
     "gradient_descent": _L2 | _POISSON,
     "homotopy": _L1 | _L1_POISSON | _GROUPS,
@@ -56,13 +57,14 @@ MUST_TAKE = {
     "sgd": _SMOOTH_SEPARABLE | _KINKED,
     "sign_gradient": _L2,
     "sklearn": _both("lasso", "least squares", "ridge", "l1 logistic", "l2 logistic")
+    | _ELASTIC
     | _both("none softmax", "l1 softmax", "l2 softmax")
     | _without_intercept(_RIDGE | _HINGE | _SQUARED_HINGE),
     "sparsa": _SMOOTH_SEPARABLE | _GROUPS | _NUCLEAR,
     "subgradient": _SMOOTH_SEPARABLE | _KINKED | _GROUPS | _NUCLEAR,
     "svrg": _L1 | _L2,
     "truncated_gradient": _L1 | _L1_POISSON,
-    "working_set": _L1_ONE_TARGET | _L2_ONE_TARGET | _POISSON | _L1_POISSON,
+    "working_set": _L1_ONE_TARGET | _ELASTIC | _L2_ONE_TARGET | _POISSON | _L1_POISSON,
 }
 #: The solvers that take none of those problems, by a problem that they must take instead.
 OTHER_PROBLEMS = {

@@ -11,6 +11,7 @@ _ORDERS = ("1", "2", "inf")
 _PLAIN = {
     "lasso": {"name": "lasso", "lam": 3.0},
     "weighted lasso": {"name": "lasso", "lam": 3.0, "weights": WEIGHTS},
+    "elastic net": {"name": "elastic_net", "lam": 6.0, "l1_ratio": 0.7},
     "least squares": {"name": "lasso", "lam": 0.0},
     "group lasso": {"name": "group_lasso", "lam": 20.0, "groups": 3},
     "ridge": {"name": "ridge", "lam": 2.0},
@@ -34,6 +35,7 @@ _PLAIN = {
         for q in _ORDERS
     },
     **{f"{p} logistic": {"name": "logistic", "penalty": p, "lam": 2.0} for p in ("l2", "l1")},
+    "elastic logistic": {"name": "logistic", "penalty": "elastic_net", "lam": 2.0, "l1_ratio": 0.7},
     **{
         f"{p} softmax": {"name": "softmax", "penalty": p, "lam": 2.0}
         for p in ("none", "l2", "l1", "group_l1")
@@ -72,8 +74,8 @@ def make_data(name, seed=0):
     return X, score + 3
 
 
-def optimum(name, X, y):
-    given = PROBLEMS[name]
+def optimum(name, X, y, **changes):
+    given = PROBLEMS[name] | changes
     is_matrix = given["name"] in ("softmax", "multiclass_svm", "nuclear")
     w = cp.Variable((12, 3) if is_matrix else 12)
     z = X @ w
@@ -126,6 +128,8 @@ def _penalty(given, w):
             return 0
         case "l1" | "lasso":
             return cp.sum(cp.abs(cp.multiply(given.get("weights", 1.0), w)))
+        case "elastic_net":
+            return given["l1_ratio"] * cp.norm1(w) + (1 - given["l1_ratio"]) * cp.sum_squares(w) / 2
         case "group_lasso":
             return sum(cp.norm(w[j : j + given["groups"]]) for j in range(0, 12, given["groups"]))
         case "group_l1":

@@ -27,4 +27,5 @@ rates: []
 study: null
 plugins: []
 rerun: false  # Measure again, though stored.
+save_answers: false
 out: results

@@ -15,6 +15,7 @@ from msbench.analysis import numbers
 from msbench.cli import inspect, terminal
 from msbench.errors import InputError
 from msbench.model.duel import Course
+from msbench.store.results import Results
 
 _LEAST_SECONDS, _ROWS = 2.0, 20
 
@@ -34,13 +35,13 @@ def profile(out: Path, number: int, overrides: list[str], save: Path | None) -> 
         )
     if not stored.value("steps"):
         raise InputError(f"trial {number} took no step. See `msbench debug {out} {number}`.")
-    course = Course.of(stored, plan.registry.get("solver", stored.solver).restart)
+    [trace] = Results(out, (number,)).read_traces([stored]).values()
+    course = Course.of(trace, stored.method, plan.registry.get("solver", stored.solver).restart)
     profiler, runs = cProfile.Profile(), 0
     with ExitStack() as cleanup:
         monitor = ThreadLimiter(cleanup, trial.protocol.threads)
         runner = Runner(monitor, plan.registry.pickles)
-        launcher = runner.launcher(trial, trial.calls.solver, trial.seed)
-        launcher = launcher.for_each_method()[course.method]
+        launcher = runner.launcher(trial, trial.calls.solver, trial.seed).following(course)
         with launcher.run(trial.budget.time, course.setting) as run:
             run.advance(course.steps)  # This one imports and compiles.
         monitor.libraries_loaded()

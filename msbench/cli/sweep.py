@@ -79,6 +79,7 @@ def _resolved(plan: Plan) -> str:
         "rates": list(map(asdict, chosen.rates)),
         "study": chosen.study,
         "rerun": chosen.rerun,
+        "save_answers": chosen.save_answers,
         "out": str(chosen.out),
     }
     plain = escaped(to_jsonable_python(config, fallback=repr))

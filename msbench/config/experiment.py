@@ -19,7 +19,9 @@ from msbench.plugins.registry import Registry
 
 CHOICES = ("problem", "data", "solver", "observer")
 _BLOCK_KEYS = (*CHOICES, "seed", "stop", "rank", "margin")
-_SWEEP_KEYS = ("blocks", "cluster", "experiment", "out", "plugins", "rates", "rerun", "study")
+_SWEEP_KEYS = (
+    "blocks", "cluster", "experiment", "out", "plugins", "rates", "rerun", "save_answers", "study",
+)  # fmt: skip
 #: The value of a key that `~key` deletes.
 _DELETED = object()
 
@@ -45,6 +47,7 @@ class Experiment:
     rates: list[Rate]
     #: Whether to measure trials again that are stored already.
     rerun: bool
+    save_answers: bool
     resolver: Resolver
 
 
@@ -71,6 +74,9 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
             return [_shell_line(key, line, resolver, lookup) for line in value]
         return resolver.resolve(key, value, lookup)
 
+    def switch(key: str) -> bool:
+        return Parameter(key, bool, False).check(key, resolved(key, merged[key]))
+
     out, study = resolved("out", merged["out"]), resolved("study", merged["study"])
     if not isinstance(out, (str, Path, int, Typed)) or out == "":
         raise InputError(f"out={out!r}: should be one folder.")
@@ -90,7 +96,8 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
         out=Path(expanduser(str(out))),
         study=getattr(study, "__name__", str(study)) if study else None,
         rates=[_rate(entry) for entry in as_list(resolved("rates", merged["rates"]))],
-        rerun=Parameter("rerun", bool, False).check("rerun", resolved("rerun", merged["rerun"])),
+        rerun=switch("rerun"),
+        save_answers=switch("save_answers"),
         resolver=resolver,
     )
 

@@ -73,7 +73,7 @@ def _measure_here(base: Checkout, head: Checkout, question: Question) -> Compari
         by_configuration[pair[1].configuration].append(pair)
 
     aim = question.aim._replace(alpha=question.aim.alpha / (_LOOKS * len(by_configuration)))
-    duels = {c: _duel(own, records, plan, aim) for c, own in by_configuration.items()}
+    duels = {c: _duel(own, scored, plan, aim) for c, own in by_configuration.items()}
     to_time = [duel for duel in duels.values() if duel]
     _tell(
         f"Timing {numbers.count(len(to_time), 'configuration')}, each for up to {aim.seconds:g} s."
@@ -96,17 +96,20 @@ def _outcome(
 
 
 def _duel(
-    pairs: list[tuple[Trial, Trial]], records: dict[Trial, TrialRecord], plan: Plan, aim: Aim
+    pairs: list[tuple[Trial, Trial]], scored: dict[Trial, Finished], plan: Plan, aim: Aim
 ) -> Trial | None:
     """Make the duel of one configuration, on the seeds where both sides came to the same end."""
     base, head = pairs[0]
     restart = plan.registry.get("solver", head.calls.solver.name).restart
     courses: dict[int, tuple[Course, Course]] = {}
     for pair in pairs:
-        first, second = (records[trial] for trial in pair)
+        first, second = (scored[trial].measurement for trial in pair)
         have_one_end = first.status is second.status and first.status.is_complete
         if have_one_end and len(courses) < _MOST_SEEDS:
-            courses[second.seed] = Course.of(first, restart), Course.of(second, restart)
+            courses[pair[1].seed] = (
+                Course.of(first.trace, first.method, restart),
+                Course.of(second.trace, second.method, restart),
+            )
     if not courses:
         return None
     conditions = head.configuration.conditions  # A duel makes its own repeats.

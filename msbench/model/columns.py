@@ -12,13 +12,15 @@ TRAILING_COLUMNS = (
     "host", "cpu", "threads", "commit", "versions", "instance", "variant", "protocol", "sweep",
     "trial", "traceback", "output",
 )  # fmt: skip
+#: How many points of a path a solver has finished, if it takes them one at a time.
+POINTS = "path_points"
 #: The metrics that the harness adds to those of a convex problem, and all that it may add.
 CONVEX_METRICS = ("excess", "gap", "null_objective", "upper_bound")
-HARNESS_METRICS = (*CONVEX_METRICS, "setting", "time_min", "time_max")
+HARNESS_METRICS = (*CONVEX_METRICS, POINTS, "point_error", "setting", "time_min", "time_max")
 
 _TAKEN = {
     *LEADING_COLUMNS, *SCORE_COLUMNS, *TRAILING_COLUMNS,
-    "observer", "status", "message", "setting", "time_min", "time_max",
+    "observer", "status", "message", POINTS, "point_error", "setting", "time_min", "time_max",
 }  # fmt: skip
 
 

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from msbench.model.call import Call
-from msbench.model.record import TrialRecord
+from msbench.model.columns import POINTS
+from msbench.model.measurement import Trace
 
 
 class Course(NamedTuple):
@@ -17,16 +19,17 @@ class Course(NamedTuple):
     method: str
     #: A black box's parameter, with its value.
     setting: Mapping[str, Any]
+    #: Its steps at each point, if it was taken along a path through warm starts.
+    point_steps: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, trial: TrialRecord, restart: str | None) -> "Course":
+    def of(cls, trace: Trace, method: str, restart: str | None) -> "Course":
         """Read a trial's course. `restart` names the parameter of a black box."""
         if restart is None:
-            return cls(trial.value("steps"), "", {})
-        value = trial.value("setting")
-        return cls(
-            math.inf, trial.method, {restart: int(value) if restart == "max_iter" else value}
-        )
+            ends = [0, *(point.steps for point in trace if point.value(POINTS) > 0)]
+            return cls(trace[-1].steps, "", {}, tuple(b - a for a, b in pairwise(ends)))
+        value = trace[-1].value("setting")
+        return cls(math.inf, method, {restart: int(value) if restart == "max_iter" else value})
 
 
 class Aim(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from msbench.model.columns import SCORE_COLUMNS
@@ -22,6 +22,8 @@ class Checkpoint(NamedTuple):
     lower_bound: float = math.nan
     error: float = math.nan
     metrics: Mapping[str, float] = {}
+    #: The answer itself, as `answers.packed` gives it, if it is to be kept.
+    answer: bytes | None = None
 
     def value(self, column: str) -> float:
         """The number in a column, which is a field or a metric, or NaN if there is none."""
@@ -86,6 +88,18 @@ class Measurement:
         if self.ended_at is None:
             return last
         return last._replace(time=self.ended_at.time, cpu_time=self.ended_at.cpu_time)
+
+    @property
+    def answer(self) -> bytes | None:
+        """The answer that was scored last, if it was kept."""
+        return self.trace[-1].answer if self.trace else None
+
+    def with_answer(self, answer: bytes | None) -> "Measurement":
+        """A copy in which the last checkpoint has this answer, and no other has one."""
+        if not self.trace:
+            return self
+        *earlier, last = (point._replace(answer=None) for point in self.trace)
+        return replace(self, trace=(*earlier, last._replace(answer=answer)))
 
 
 class Restart(NamedTuple):

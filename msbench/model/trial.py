@@ -21,6 +21,8 @@ class Calls(NamedTuple):
     solver: Call
     observer: Call | None
     duel: Duel | None = None
+    #: Whether the solver's last answer is to come back with its scores.
+    keeps_answer: bool = False
 
     def chosen(self) -> Iterator[Call]:
         """Yield the plugins that the user chose, with their parts."""

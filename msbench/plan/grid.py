@@ -44,7 +44,7 @@ class Grid:
         axes: list[list] = [self.problems, self.data, self.solvers, self.seeds, self.stops]
         return math.prod(map(len, axes))
 
-    def trials(self, describer: Describer) -> Iterator[Trial]:
+    def trials(self, describer: Describer, keeps_answers: bool) -> Iterator[Trial]:
         """Yield the trials, with those of one data set, and of one instance, together."""
         variants = [(solver, describer.variant(solver)) for solver in self.solvers]
         all_conditions = [describer.conditions(s, self.rank, self.observer) for s in self.stops]
@@ -54,7 +54,7 @@ class Grid:
             return [
                 (
                     Configuration(workload, variant, conditions),
-                    Calls(problem, data, solver, self.observer),
+                    Calls(problem, data, solver, self.observer, keeps_answer=keeps_answers),
                 )
                 for conditions, (solver, variant) in product(all_conditions, variants)
             ]
@@ -82,8 +82,8 @@ class Plan:
 
     def trials(self) -> list[Trial]:
         """List the trials. One that several blocks ask for under one budget is listed once."""
-        describer = Describer(self.registry)
-        trials = (trial for grid in self.grids for trial in grid.trials(describer))
+        describer, keeps_answers = Describer(self.registry), self.experiment.save_answers
+        trials = (trial for grid in self.grids for trial in grid.trials(describer, keeps_answers))
         if len(self.grids) == 1:
             return list(trials)
         return list({(t.configuration.key, t.budget, t.seed): t for t in trials}.values())

@@ -4,7 +4,7 @@ import copy
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self, runtime_checkable
@@ -39,6 +39,17 @@ class HasDecoy(Protocol):
     """
 
     def decoy(self) -> Any: ...
+
+
+@runtime_checkable
+class HasPoints(Protocol):
+    """The view of a path: several problems, of which it also stands for the last.
+
+    A solver that names its class gets all of it. Any other gets one point after another.
+    """
+
+    def point(self, index: int, start: Any) -> Any:
+        """Give one problem's view, with the answer to the one before, or None, as its start."""
 
 
 @runtime_checkable
@@ -157,6 +168,21 @@ class ConvexScorer(Scorer):
         The harness asks only where `lower_bound` has failed to certify its best answers.
         """
         return Bracket()
+
+
+class PathScorer(Scorer):
+    """Scores an answer with a row for each point of a path. The worst point's `error` counts."""
+
+    def __init__(self, points: Sequence[Scorer]) -> None:
+        self.points, self.shape = points, (len(points), *points[0].shape)
+
+    def objective(self, w: Any) -> float:
+        return sum(point.objective(row) for point, row in zip(self.points, w, strict=True))
+
+
+def is_convex(scorer: Scorer) -> bool:
+    """Whether a problem, or each point of a path, has certificates."""
+    return isinstance(scorer.points[0] if isinstance(scorer, PathScorer) else scorer, ConvexScorer)
 
 
 @dataclass(frozen=True)

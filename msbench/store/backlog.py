@@ -1,6 +1,7 @@
 """Finished trials that wait in a file of their own, while another program locks the results."""
 
 import os
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,10 +25,11 @@ class _Request:
     key: tuple[str, str, str]
     seed: int
     budget: Budget
+    keeps_answer: bool
 
     @classmethod
     def of(cls, trial: Trial) -> "_Request":
-        return cls(trial.configuration.key, trial.seed, trial.budget)
+        return cls(trial.configuration.key, trial.seed, trial.budget, trial.calls.keeps_answer)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,18 @@ class _Line:
     request: _Request
     measurement: Measurement
     machine: Machine
+    #: The measurement's answer in base 64, or nothing.
+    answer: str
+
+    @classmethod
+    def of(cls, finished: Finished) -> "_Line":
+        trial, measurement, machine = finished
+        answer = b64encode(measurement.answer or b"").decode()
+        return cls(_Request.of(trial), measurement.with_answer(None), machine, answer)
+
+    def as_finished(self, trial: Trial) -> Finished:
+        measurement = self.measurement.with_answer(b64decode(self.answer) or None)
+        return Finished(trial, measurement, self.machine)
 
 
 class Backlog:
@@ -56,17 +70,14 @@ class Backlog:
         for trial in trials if self._of_other_sweeps else ():
             line = self._of_other_sweeps.pop(_Request.of(trial), None)
             if line and not line.measurement.status.is_failure:
-                claimed.append(Finished(trial, line.measurement, line.machine))
+                claimed.append(line.as_finished(trial))
         return claimed
 
     def add(self, finished: list[Finished]) -> None:
-        lines = [
-            _Line(_Request.of(item.trial), item.measurement, item.machine) for item in finished
-        ]
         self.waiting += finished
         try:
             with self._path.open("a") as file:
-                file.write(_text(lines))
+                file.write(_text(map(_Line.of, finished)))
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:

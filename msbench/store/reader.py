@@ -76,6 +76,10 @@ class Reader:
         rows = self._select("SELECT trial, traceback, output FROM details", "trial", numbers)
         return {number: Texts(traceback, output) for number, traceback, output in rows}
 
+    def answers(self, numbers: Sequence[int]) -> dict[int, bytes | None]:
+        """Read the answers of those among these trials that ran under `save_answers`."""
+        return dict(self._select("SELECT trial, content FROM answers", "trial", numbers))
+
     def studies(self, numbers: Sequence[int]) -> list[StudyRecord]:
         """Read the studies whose trials are all among these."""
         rows = self._connection.execute(

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msbench.bulk import collector_paused
+from msbench.errors import InputError
+from msbench.model import answers
 from msbench.model.measurement import Trace
 from msbench.model.record import Texts, TrialRecord
 from msbench.model.status import Status
@@ -16,6 +19,7 @@ from msbench.store import database, frames
 from msbench.store.reader import Reader
 
 if TYPE_CHECKING:
+    import numpy as np
     from pandas import DataFrame
 
 
@@ -87,6 +91,22 @@ class Results:
         """The studies whose trials are all among these."""
         with database.reading(self.out) as connection:
             return Reader(connection).studies(self.ids)
+
+    def answer(self, trial: Any) -> "np.ndarray":
+        """Give the answer that a trial's scores are of, if it ran under `save_answers=true`.
+
+        `trial` is its number, which is in the column `trial`, or its row or its record.
+        """
+        number = trial.number if isinstance(trial, TrialRecord) else getattr(trial, "trial", trial)
+        if not isinstance(number, Integral) or int(number) not in self.ids:
+            raise InputError(f"{number!r} is not the number of a trial in these results.")
+        with database.reading(self.out) as connection:
+            found = list(Reader(connection).answers([int(number)]).values())
+        if not found:
+            raise InputError(f"trial {number} kept no answer. Run it with save_answers=true.")
+        if found[0] is None:
+            raise InputError(f"trial {number} ended without an answer. Its message says why.")
+        return answers.unpacked(found[0])
 
     def read_traces(self, trials: Sequence[TrialRecord]) -> dict[int, Trace]:
         """Read the checkpoints of some trials, by the trials' numbers."""

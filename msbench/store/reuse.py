@@ -6,11 +6,10 @@ from functools import cache
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from msbench.model.call import Call
 from msbench.model.configuration import Budget, Conditions, Configuration
 from msbench.model.record import Provenance
 from msbench.model.status import Status
-from msbench.model.trial import Trial
+from msbench.model.trial import Calls, Trial
 from msbench.store.parts import PartReader
 
 _Key = tuple[str, str, str]
@@ -24,9 +23,13 @@ class _Ending:
     disturbed: bool
     budget: Budget
     references: tuple[str, ...]
+    kept_answer: bool
 
-    def holds_with(self, references: tuple[Call, ...]) -> bool:
-        """Whether the trial would end so again, under its own budget and these references."""
+    def holds_with(self, calls: Calls) -> bool:
+        """Whether these calls would give the same again, under the trial's own budget."""
+        references = calls.problem.references
+        if calls.keeps_answer and not self.kept_answer:
+            return False
         if self.status.is_failure or (self.disturbed and self.status is Status.TIMEOUT):
             return False
         return self.references == tuple(call.id for call in references[: len(self.references)])
@@ -93,7 +96,7 @@ class _Claimant:
     """Claims rows for the seeds of one configuration, and judges each ending only once."""
 
     def __init__(self, example: Trial, needs_own_budget: bool) -> None:
-        self._budget, self._references = example.budget, example.calls.problem.references
+        self._budget, self._calls = example.budget, example.calls
         self._needs_own_budget = needs_own_budget
         self._judged: dict[_Ending, tuple[bool, bool]] = {}
 
@@ -111,7 +114,7 @@ class _Claimant:
         return None
 
     def _judge(self, ending: _Ending) -> tuple[bool, bool]:
-        self._judged[ending] = ending.holds_with(self._references), ending.budget == self._budget
+        self._judged[ending] = ending.holds_with(self._calls), ending.budget == self._budget
         return self._judged[ending]
 
 
@@ -126,6 +129,7 @@ class _Rows:
         """List the rows of each seed that have this key, the newest first."""
         rows = self._connection.execute(
             "SELECT seed, trials.id, status, disturbed, conditions, provenance,"
+            " trials.id IN (SELECT trial FROM answers),"
             " steps, peak_memory, time_needed, warm_up_needed"
             " FROM configurations JOIN trials ON configuration = configurations.id"
             " WHERE key = ?",
@@ -133,12 +137,14 @@ class _Rows:
         )
         found: dict[int, list[_Stored]] = defaultdict(list)
         for row in rows:
-            found[row[0]].append(_Stored(row[1], self._ending(*row[2:6]), *row[6:]))
+            found[row[0]].append(_Stored(row[1], self._ending(*row[2:7]), *row[7:]))
         for own in found.values():
             own.sort(reverse=True)
         return found
 
-    def _read_ending(self, status: str, disturbed: int, conditions: int, origin: int) -> _Ending:
+    def _read_ending(
+        self, status: str, disturbed: int, conditions: int, origin: int, kept_answer: int
+    ) -> _Ending:
         budget = self._parts.get(Conditions, conditions).budget
         references = self._parts.get(Provenance, origin).references
-        return _Ending(Status(status), bool(disturbed), budget, references)
+        return _Ending(Status(status), bool(disturbed), budget, references, bool(kept_answer))

@@ -218,6 +218,8 @@ class Writer:
         texts = _encodable(measurement.traceback), measurement.output
         details = number, self._parts.add_shared(names), trace, *texts
         execute("INSERT INTO details VALUES (?, ?, ?, ?, ?)", details)
+        if trial.calls.keeps_answer:
+            execute("INSERT INTO answers VALUES (?, ?)", (number, measurement.answer))
         return number
 
     def _provenance_of(self, calls: Calls, machine: Machine, references_tried: int) -> int:

@@ -26,8 +26,9 @@ class _Counters(NamedTuple):
 class Clock:
     """Wall and CPU seconds of one run. The CPU time includes its threads and its subprocesses."""
 
-    def __init__(self, monitor: Monitor, limit: float) -> None:
-        self.limit = limit
+    def __init__(self, monitor: Monitor, limit: float, earlier: float = 0.0) -> None:
+        """`earlier` is what the trial's solver has spent before this run, on a path."""
+        self.limit, self._earlier = limit, earlier
         self.time = self.cpu_time = 0.0
         #: While the clock runs, its reading is `perf_counter() - origin`.
         self.origin = 0.0
@@ -41,7 +42,7 @@ class Clock:
         self._thread_time = 0.0
         self._started: _Counters | None = None
         self._paused: _Counters | None = None
-        self._is_compiling = False
+        self._is_compiling = self._is_watching = False
 
     @property
     def reading(self) -> Seconds:
@@ -50,14 +51,18 @@ class Clock:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Watch a whole run, in which the clock resumes and pauses. It stands at both ends."""
+        if self._is_watching:  # The points of a path share a clock.
+            yield
+            return
         modules, interference = len(sys.modules), self._monitor.interference
+        self._is_watching = True
         interference.begin(self.guest)
         with compilers.listening(self._compilation_starts, self._compilation_ends):
             try:
                 yield
             finally:
                 self._stop(perf_counter())
-                self._paused = None
+                self._paused, self._is_watching = None, False
                 self.cold |= len(sys.modules) != modules
                 on_core = self.cpu_time if self.guest else self._thread_time
                 taken = interference.seconds_taken(self.time, on_core, self.cpu_time - on_core)
@@ -84,7 +89,7 @@ class Clock:
 
     def resume(self) -> None:
         """Start the clock, and charge what the solver did in the background while it stood."""
-        self._monitor.clock_starts(self.time, self.limit)
+        self._monitor.clock_starts(self._earlier + self.time, self._earlier + self.limit)
         now = self._counters_now()
         if self._paused and self._monitor.has_only_the_solvers_threads:
             background = (now.cpu - self._paused.cpu) - (now.thread - self._paused.thread)

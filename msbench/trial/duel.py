@@ -75,8 +75,7 @@ class Referee:
         """Give the base's time and the head's, for each of the turns that fit into some seconds."""
         launchers = {}
         for side in self._order():
-            methods = self._launch(self._solvers[side], seed).for_each_method()
-            launchers[side] = methods[courses[side].method]
+            launchers[side] = self._launch(self._solvers[side], seed).following(courses[side])
             self._warm_up(launchers[side])
         turns: list[tuple[float, float]] = []
         end = monotonic() + seconds

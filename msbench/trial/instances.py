@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from msbench.errors import InputError
 from msbench.identity.hashing import file_digest
 from msbench.model.call import Call
 from msbench.model.trial import SeededId, Trial
-from msbench.plugins.contract import Describable, Instance, Metered, arranged
+from msbench.plugins.contract import Describable, Instance, Metered, PathScorer, arranged
 from msbench.trial import data_cache
 from msbench.trial.copies import LARGE, bytes_in, detached
 from msbench.trial.loader import Loader, seed_global_generators
@@ -35,6 +35,8 @@ class BuiltInstance:
     #: Whether the monitor has been told that it exists.
     is_announced: bool = False
     _views: dict[str | None, Any] = field(default_factory=dict)
+    #: Whether it is one point of a path, whose scores are not the trial's.
+    is_point: ClassVar[bool] = False
 
     @cached_property
     def is_metered(self) -> bool:
@@ -54,6 +56,31 @@ class BuiltInstance:
         if layout not in self._views:
             self._views[layout] = arranged(view, layout)
         return copy.deepcopy(self._views[layout])
+
+    def at_point(self, index: int, start: np.ndarray | None) -> "BuiltInstance":
+        """Give one point of a path as an instance of its own, with this warm start."""
+        whole = self.instance
+        assert isinstance(whole.scorer, PathScorer)
+        view, scorer = whole.view.point(index, start), whole.scorer.points[index]
+        point = Instance(view, scorer, whole.secrets)
+        return _Point(point, self.drawn_with, path=self, index=index, start=start)
+
+
+@dataclass(kw_only=True)
+class _Point(BuiltInstance):
+    """Its copies come from the path, whose data is then arranged only once."""
+
+    path: BuiltInstance
+    index: int
+    start: np.ndarray | None
+    is_point: ClassVar[bool] = True
+
+    @cached_property
+    def size(self) -> int:
+        return self.path.size
+
+    def copy_in(self, layout: str | None) -> Any:
+        return self.path.copy_in(layout).point(self.index, copy.copy(self.start))
 
 
 class _Result(NamedTuple):

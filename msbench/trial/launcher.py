@@ -1,13 +1,14 @@
 """Start a run of a solver, with a private copy of the view and a clock of its own."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from msbench.errors import Unsupported
 from msbench.model.call import Call
+from msbench.model.duel import Course
 from msbench.plugins.contract import arranged
 from msbench.plugins.declare import Plugin
 from msbench.trial.clock import Clock
@@ -21,6 +22,7 @@ from msbench.trial.instances import BuiltInstance
 from msbench.trial.loader import Loader, seed_global_generators
 from msbench.trial.monitor import Monitor
 from msbench.trial.runs import LocalRun, Run
+from msbench.trial.warm_started_run import WarmStartedRun
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Launcher:
     monitor: Monitor
     #: How many bytes a Python guest allocates before its inputs, which moves those in its memory.
     padding: int = 0
+    #: On a path: the steps to take at each point, and what the points before this one have spent.
+    point_steps: tuple[int, ...] = ()
+    earlier_seconds: float = 0.0
 
     @property
     def plugin(self) -> Plugin:
@@ -51,6 +56,18 @@ class Launcher:
         """The id of the solver's own process, which is started if need be, or None."""
         return self.guests.get(self.solver, self.threads).pid if self.solver.guest else None
 
+    @property
+    def needs_warm_starts(self) -> bool:
+        return self.plugin.needs_warm_starts(self.built.instance.view)
+
+    def at_point(self, index: int, start: Any) -> "Launcher":
+        """Give the launcher for one point of a path, with this warm start."""
+        return replace(self, built=self.built.at_point(index, start))
+
+    def following(self, course: Course) -> "Launcher":
+        """Give the launcher whose runs, with the course's setting, repeat it."""
+        return replace(self.for_each_method()[course.method], point_steps=course.point_steps)
+
     def for_each_method(self) -> dict[str, "Launcher"]:
         """Give a launcher for each method that competes for the solver, or else this one for ""."""
         methods = self.plugin.methods_for(self.built.instance.view, self.solver.arguments)
@@ -59,25 +76,36 @@ class Launcher:
             for method, arguments in methods.items()
         }
 
-    @contextmanager
     def run(
         self, seconds: float, setting: Mapping[str, Any], on_decoy: bool = False
-    ) -> Iterator[Run]:
+    ) -> AbstractContextManager[Run]:
         """Prepare a run with this time limit. `setting` has the parameter of a black box.
 
         Afterwards the solver forgets the run, unless that was on a decoy in place of the view.
         """
+        clock = Clock(self.monitor, seconds, self.earlier_seconds)
+        if not self.needs_warm_starts:
+            return self._run_on(clock, setting, on_decoy)
+
+        def open_point(index: int, start: Any) -> AbstractContextManager[Run]:
+            return self.at_point(index, start)._run_on(clock, setting, on_decoy)
+
+        shape = self.built.instance.scorer.shape
+        return closing(WarmStartedRun(open_point, clock, shape, self.point_steps))
+
+    @contextmanager
+    def _run_on(self, clock: Clock, setting: Mapping[str, Any], on_decoy: bool) -> Iterator[Run]:
         knows, secrets = self.plugin.knows, self.built.instance.secrets
         if missing := set(knows) - secrets.keys():
             raise Unsupported(f"must be told {min(missing)}, which this problem does not tell")
         keywords = {**{name: secrets[name] for name in knows}, **setting}
         state = self.loader.state_of(self.solver)
-        run = self._prepared(Clock(self.monitor, seconds), keywords, on_decoy)
+        run = self._prepared(clock, keywords, on_decoy)
         try:
             yield run
         finally:
             # A generator's clean-up is off the run's clock, but has a limit too.
-            self.monitor.clock_starts(0.0, seconds)
+            self.monitor.clock_starts(0.0, clock.limit)
             try:
                 run.close()
             finally:

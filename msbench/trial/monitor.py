@@ -46,7 +46,23 @@ class BoundRequest(NamedTuple):
 Bounds = dict[BoundRequest, Bound]
 
 
-class Monitor:
+class Journal:
+    """Keeps what a trial has found so far. This base class keeps nothing."""
+
+    def keep_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Keep a checkpoint where it outlives a crash."""
+
+    def keep_measurement(self, measurement: Measurement) -> None:
+        """Keep a measurement that stands if the rest of the trial crashes or hangs."""
+
+    def keep_restart(self, restart: Restart) -> None:
+        """Keep a black box's run, begun or over, so that its search can outlive this process."""
+
+    def forget_kept(self) -> None:
+        """Drop all that was kept so far."""
+
+
+class Monitor(Journal):
     """Receives a trial's events. This base class, for unsupervised trials, ignores them."""
 
     def __init__(self) -> None:
@@ -76,18 +92,6 @@ class Monitor:
 
     def instance_built(self, bounds: Bounds) -> None:
         """Note that the trial's instance exists, and has these lower bounds."""
-
-    def keep_checkpoint(self, checkpoint: Checkpoint) -> None:
-        """Keep a checkpoint where it outlives a crash."""
-
-    def keep_measurement(self, measurement: Measurement) -> None:
-        """Keep a measurement that stands if the rest of the trial crashes or hangs."""
-
-    def keep_restart(self, restart: Restart) -> None:
-        """Keep a black box's run, begun or over, so that its search can outlive this process."""
-
-    def forget_kept(self) -> None:
-        """Drop all that was kept so far."""
 
     def guest_died(self, exit_status: int) -> None:
         """Note that the solver's own process has ended in the middle of a run."""

@@ -5,15 +5,17 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
-from msbench.model.measurement import Checkpoint
+import numpy as np
+
+from msbench.model.measurement import Checkpoint, Seconds
 from msbench.model.trial import Trial
-from msbench.plugins.contract import ConvexScorer
+from msbench.plugins.contract import Answer, ConvexScorer, PathScorer, Scorer
 from msbench.trial.checkpoints import StepLimits, run_steps
 from msbench.trial.failures import PLUGIN_ERRORS
 from msbench.trial.launcher import Launcher
 from msbench.trial.monitor import BoundRequest
 from msbench.trial.runs import Run
-from msbench.trial.scoring import Bound, ConvexScoring, Target
+from msbench.trial.scoring import Bound, ConvexScoring, Target, checked, rows_of
 from msbench.trial.strategies import strategy_for
 
 #: The reference gets `stop.time`, but at least this many seconds.
@@ -29,9 +31,7 @@ class _Ended(Exception):
     """The reference's gap is small enough, or has long stopped falling."""
 
 
-def bound_of(
-    trial: Trial, launcher: Launcher, scorer: ConvexScorer, crashed: Collection[int]
-) -> Bound:
+def bound_of(trial: Trial, launcher: Launcher, crashed: Collection[int]) -> Bound:
     """Give the best bound of the reference solvers, which try in turn until one is tight.
 
     The instance keeps it. `crashed` has the indices of those that have killed a process on this
@@ -46,7 +46,7 @@ def bound_of(
         for index, call in enumerate(references):
             if index not in crashed:
                 launcher.monitor.reference_starts(index)
-                bound = _improved(bound, replace(launcher, solver=call, seed=0), scorer, request)
+                bound = _improved(bound, replace(launcher, solver=call, seed=0), request)
             bound = replace(bound, references_tried=index + 1)
             if bound.tight:
                 break
@@ -54,35 +54,77 @@ def bound_of(
     return built.bounds[request]
 
 
-def _improved(
-    known: Bound, reference: Launcher, scorer: ConvexScorer, request: BoundRequest
-) -> Bound:
+def _improved(known: Bound, reference: Launcher, request: BoundRequest) -> Bound:
     """Let one reference try. If it fails, that costs tightness, but never the trial."""
-    setting = strategy_for(reference.plugin).reference_setting()
+    scorer = reference.built.instance.scorer
+    is_path = isinstance(scorer, PathScorer)
+    scorers = scorer.points if isinstance(scorer, PathScorer) else [scorer]
+    bounds = [known.at(index) if is_path else known for index in range(len(scorers))]
     with suppress(*PLUGIN_ERRORS):
-        first_method, *_ = reference.for_each_method().values()
-        with first_method.run(request.seconds, setting) as run:
-            known = _Search(scorer, request.tol, known).follow(run)
-    return known
+        reference, *_ = reference.for_each_method().values()
+        searches = [_Search(s, request.tol, b) for s, b in zip(scorers, bounds, strict=True)]
+        try:
+            _run_reference(reference, searches, request.seconds)
+        finally:
+            bounds = [search.bound for search in searches]
+    if not is_path:
+        return bounds[0]
+    return Bound(tight=all(bound.tight for bound in bounds), points=tuple(bounds))
+
+
+def _run_reference(reference: Launcher, searches: list["_Search"], seconds: float) -> None:
+    """Show a reference's answers to the search of a problem, or to that of each point of a path."""
+    setting, scorer = strategy_for(reference).reference_setting(), reference.built.instance.scorer
+    if not isinstance(scorer, PathScorer):
+        with reference.run(seconds, setting) as run:
+            searches[0].follow(run)
+    elif reference.needs_warm_starts:
+        start = None
+        for index, search in enumerate(searches):
+            if seconds > 0 and not search.bound.tight:
+                with reference.at_point(index, start).run(seconds, setting) as run:
+                    search.follow(run)
+                    start, seconds = search.latest_point, seconds - run.clock.time
+    else:
+        with reference.run(seconds, setting) as run, run.clock.running():
+            run.advance(seconds=seconds)
+        for search, row in zip(searches, rows_of(checked(run.answer, scorer.shape)), strict=True):
+            search.take(row)
 
 
 class _Search:
     """Follows a reference until the optimum is known to a hundredth of the target."""
 
-    def __init__(self, scorer: ConvexScorer, tol: float, known: Bound) -> None:
+    def __init__(self, scorer: Scorer, tol: float, known: Bound) -> None:
+        assert isinstance(scorer, ConvexScorer)
+        #: The best that was known when the last reference ended.
+        self.bound = known
         self._tol, self._aim = tol, tol / 100
         self._scoring = ConvexScoring(scorer, Target(self._aim), known, refines=False)
         self._evidence = self._scoring.evidence
         self._least_gap, self._last_progress = math.inf, 0
         self._next_refinement = _FIRST_REFINEMENT
 
-    def follow(self, run: Run) -> Bound:
+    @property
+    def latest_point(self) -> np.ndarray | None:
+        latest = self._scoring.latest
+        return None if latest is None else latest.w.copy()
+
+    def follow(self, run: Run) -> None:
         with suppress(_Ended):
             run_steps(run, self._scoring, _STEP_LIMITS, self._see)
+        self._conclude()
+
+    def take(self, answer: Answer) -> None:
+        """Take the only answer that a reference gives."""
+        self._scoring.score(answer, 1, Seconds(math.nan, math.nan))
+        self._conclude()
+
+    def _conclude(self) -> None:
         if self._uncertainty() > self._tol / 10:
             self._refine()
         is_tight = self._uncertainty() <= max(self._tol / 10, _ATTAINABLE)
-        return Bound(self._evidence.optimum, is_tight)
+        self.bound = Bound(self._evidence.optimum, is_tight)
 
     def _see(self, checkpoint: Checkpoint) -> None:
         steps = checkpoint.steps

@@ -12,11 +12,11 @@ from msbench.model.call import Call
 from msbench.model.measurement import Checkpoint, Measurement, Restart
 from msbench.model.status import Status
 from msbench.model.trial import Trial
-from msbench.plugins.contract import Bracket, ConvexScorer, Scorer
+from msbench.plugins.contract import Bracket, ConvexScorer, Scorer, is_convex
 from msbench.plugins.registry import Key
 from msbench.trial import memory, reference
 from msbench.trial.duel import Referee
-from msbench.trial.error import ErrorRule
+from msbench.trial.error import LOOSE_BOUND, ErrorRule
 from msbench.trial.failures import PLUGIN_ERRORS, ended_by
 from msbench.trial.guests.process import Guests
 from msbench.trial.instances import BuiltInstance, Instances
@@ -105,7 +105,7 @@ class Runner:
         # A solver that does not take the view declines here, before any work.
         launcher.plugin.layout_for(built.instance.view, launcher.solver.arguments)
         bound = self._bound(trial, launcher, known, settings)
-        strategy = strategy_for(launcher.plugin)
+        strategy = strategy_for(launcher)
         measured = strategy(trial, launcher, bound or Bound(), warm_up, known.restarts).measure()
         return _completed(measured, trial, built.instance.scorer, bound)
 
@@ -121,8 +121,8 @@ class Runner:
         built, bound = launcher.built, None
         built.bounds |= known.bounds
         bounds_before = len(built.bounds)
-        if isinstance(scorer := built.instance.scorer, ConvexScorer):
-            bound = reference.bound_of(trial, launcher, scorer, known.crashed_references)
+        if is_convex(built.instance.scorer):
+            bound = reference.bound_of(trial, launcher, known.crashed_references)
         elif trial.protocol.gap is not None:
             problem = trial.calls.problem.name
             raise Unsupported(f"stop.gap needs a convex problem, which {problem} is not")
@@ -139,12 +139,14 @@ def _completed(
     measured: Measurement, trial: Trial, scorer: Scorer, bound: Bound | None
 ) -> Measurement:
     """Add what the strategy does not know: the memory limit, and what the bound is worth."""
+    if trial.calls.keeps_answer:  # Each run of a black box has brought its own.
+        measured = measured.with_answer(measured.answer)
     status, message = measured.status, measured.message
     if (limit := trial.budget.memory) and (measured.peak_memory or 0) > limit:
         status, message = Status.OUT_OF_MEMORY, memory.exceeded(limit)
     elif status is Status.DIVERGED:
-        message = "the answer or its objective is not finite"
-    if bound is None or not isinstance(scorer, ConvexScorer):
+        message = "; ".join(filter(None, ["the answer or its objective is not finite", message]))
+    if bound is None:
         return replace(measured, status=status, message=message)
     if status.is_complete or status is Status.TIMEOUT:
         remark = _remark_on_error(measured.final, trial, scorer, bound) if measured.trace else ""
@@ -161,7 +163,9 @@ def _completed(
     )
 
 
-def _remark_on_error(final: Checkpoint, trial: Trial, scorer: ConvexScorer, bound: Bound) -> str:
+def _remark_on_error(final: Checkpoint, trial: Trial, scorer: Scorer, bound: Bound) -> str:
+    if not isinstance(scorer, ConvexScorer):  # It is a path's.
+        return "" if bound.tight else LOOSE_BOUND
     tol = trial.protocol.tol
     optimum = Bracket(final.lower_bound, final.metrics.get("upper_bound", math.inf))
     has_missed = trial.protocol.gap is None and final.error > tol

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from msbench.model.answers import packed
 from msbench.model.columns import CONVEX_METRICS, as_columns
 from msbench.model.measurement import Checkpoint, Seconds
 from msbench.model.status import Status
-from msbench.plugins.contract import Answer, Bracket, ConvexScorer, Scorer
+from msbench.plugins.contract import Answer, Bracket, ConvexScorer, PathScorer, Scorer
 from msbench.trial.error import Evidence
 
 
@@ -17,11 +18,29 @@ class BadAnswer(Exception):
     """A solver's answer cannot be scored."""
 
 
+def checked(value: object, shape: tuple[int, ...]) -> Answer:
+    """Turn what a solver yielded into a float64 array of the right shape, or refuse it."""
+    answer = Answer.of(value)
+    w = np.asarray(answer.w) if not isinstance(answer.w, tuple) else None
+    if w is None or w.dtype.kind not in "fiub":
+        is_array = isinstance(answer.w, np.ndarray)
+        found = f"an array of {answer.w.dtype}" if is_array else type(answer.w).__name__
+        raise BadAnswer(
+            f"the answer should be an array of real numbers, or msbench.Answer(w, dual=...), "
+            f"not {found}"
+        )
+    if w.squeeze().shape != tuple(size for size in shape if size != 1):
+        raise BadAnswer(f"the answer has shape {w.shape}, but the problem's is {shape}")
+    return Answer(w.astype(np.float64, copy=False).reshape(shape), answer.dual)
+
+
 class Target(NamedTuple):
     """What makes a trial `solved`: its `error`, or instead its own gap if `gap` is given."""
 
     tol: float
     gap: float | None = None
+    #: Whether each checkpoint gets the answer that it is the score of.
+    keeps_answers: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +51,12 @@ class Bound:
     tight: bool = False
     #: How many reference solvers were tried for it.
     references_tried: int = 0
+    #: For a path, those of its points. It is tight if they all are.
+    points: tuple["Bound", ...] = ()
+
+    def at(self, index: int) -> "Bound":
+        """Give the bound of one point of a path."""
+        return self.points[index] if self.points else Bound()
 
 
 class Scoring:
@@ -45,7 +70,12 @@ class Scoring:
 
     def score(self, value: object, steps: int, spent: Seconds) -> Checkpoint:
         """Score what a solver yielded. The objective is not finite if the answer is not."""
-        answer, scorer = self.checked(value), self._scorer
+        answer = self.checked(value)
+        point = self._scored(answer, steps, spent)
+        return point._replace(answer=packed(answer.w)) if self._target.keeps_answers else point
+
+    def _scored(self, answer: Answer, steps: int, spent: Seconds) -> Checkpoint:
+        scorer = self._scorer
         objective = float(scorer.objective(answer.w)) if np.isfinite(answer.w).all() else math.nan
         if not math.isfinite(objective):
             return Checkpoint(steps, *spent, objective)
@@ -68,19 +98,7 @@ class Scoring:
         return Status.SOLVED if is_reached else None
 
     def checked(self, value: object) -> Answer:
-        """Turn what a solver yielded into a float64 array of the right shape, or refuse it."""
-        answer, shape = Answer.of(value), self._scorer.shape
-        w = np.asarray(answer.w) if not isinstance(answer.w, tuple) else None
-        if w is None or w.dtype.kind not in "fiub":
-            is_array = isinstance(answer.w, np.ndarray)
-            found = f"an array of {answer.w.dtype}" if is_array else type(answer.w).__name__
-            raise BadAnswer(
-                f"the answer should be an array of real numbers, or msbench.Answer(w, dual=...), "
-                f"not {found}"
-            )
-        if w.squeeze().shape != tuple(size for size in shape if size != 1):
-            raise BadAnswer(f"the answer has shape {w.shape}, but the problem's is {shape}")
-        return Answer(w.astype(np.float64, copy=False).reshape(shape), answer.dual)
+        return checked(value, self._scorer.shape)
 
 
 class ConvexScoring(Scoring):
@@ -122,8 +140,53 @@ class ConvexScoring(Scoring):
         return point._replace(lower_bound=lower, error=evidence.error(objective), metrics=metrics)
 
 
+class PathScoring(Scoring):
+    """Scores answers that have a row for each point of a path."""
+
+    def __init__(self, scorer: PathScorer, target: Target, bound: Bound, refines: bool) -> None:
+        super().__init__(scorer, target)
+        of_point = target._replace(keeps_answers=False)
+        self._points = [
+            scoring_for(point, of_point, bound.at(index), refines)
+            for index, point in enumerate(scorer.points)
+        ]
+
+    def _scored(self, answer: Answer, steps: int, spent: Seconds) -> Checkpoint:
+        rows = zip(self._points, rows_of(answer), strict=True)
+        return joined([scoring.score(row, steps, spent) for scoring, row in rows], steps, spent)
+
+
+def rows_of(answer: Answer) -> list[Answer]:
+    """Split the answer to a path into those of its points."""
+    duals = [None] * len(answer.w) if answer.dual is None else answer.dual
+    if len(duals) != len(answer.w):
+        raise BadAnswer(f"the path has {len(answer.w)} points, but {len(duals)} dual points")
+    return [Answer(w, dual) for w, dual in zip(answer.w, duals, strict=True)]
+
+
+def joined(points: list[Checkpoint], steps: int, spent: Seconds) -> Checkpoint:
+    """Make the score of a path from those of its points.
+
+    Objectives and their bounds add up, the worst error and gap count, and any other metric is that
+    of the last point.
+    """
+
+    def column(name: str) -> list[float]:
+        return [point.value(name) for point in points]
+
+    metrics = dict(points[-1].metrics)
+    for name in metrics.keys() & set(CONVEX_METRICS):
+        metrics[name] = float(np.max(column(name))) if name == "gap" else sum(column(name))
+    objective, lower_bound = sum(column("objective")), sum(column("lower_bound"))
+    return Checkpoint(
+        steps, *spent, objective, lower_bound, float(np.max(column("error"))), metrics
+    )
+
+
 def scoring_for(scorer: Scorer, target: Target, bound: Bound, refines: bool = True) -> Scoring:
     """Choose the scoring that suits a problem's scorer."""
+    if isinstance(scorer, PathScorer):
+        return PathScoring(scorer, target, bound, refines)
     if isinstance(scorer, ConvexScorer):
         return ConvexScoring(scorer, target, bound, refines)
     return Scoring(scorer, target)

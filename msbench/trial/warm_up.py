@@ -32,6 +32,8 @@ class WarmUps:
         The warm-up is on a decoy, and the solver keeps what it sets up there. If it cannot run on
         that, it gets the real instance, and then forgets all that it has learnt.
         """
+        if launcher.needs_warm_starts:
+            launcher = launcher.at_point(-1, None)
         arguments = launcher.solver.all_arguments().values()
         switches = [value for value in arguments if isinstance(value, (str, bool))]
         view = launcher.built.instance.view
@@ -49,7 +51,7 @@ class WarmUps:
 
 def _on_decoy(trial: Trial, launcher: Launcher) -> float | None:
     """Give the seconds that it took, or None if the solver failed or declined."""
-    setting = strategy_for(launcher.plugin).warm_up_setting()
+    setting = strategy_for(launcher).warm_up_setting()
     try:
         with launcher.run(_limit(trial), setting, on_decoy=True) as run:
             _take_steps(trial, run, launcher, scoring=None)
@@ -60,7 +62,7 @@ def _on_decoy(trial: Trial, launcher: Launcher) -> float | None:
 
 def _on_instance(trial: Trial, launcher: Launcher) -> float | None:
     """Give the seconds that it took, or None if the solver failed."""
-    setting = strategy_for(launcher.plugin).warm_up_setting()
+    setting = strategy_for(launcher).warm_up_setting()
     scoring = scoring_for(
         launcher.built.instance.scorer, Target(trial.protocol.tol), Bound(), refines=False
     )
@@ -78,7 +80,8 @@ def _take_steps(trial: Trial, run: Run, launcher: Launcher, scoring: Scoring | N
     launcher.monitor.begin(Phase.DECOY if scoring is None else Phase.WARM_UP)
     with run.clock.running():
         while run.count < min(_STEPS, trial.budget.steps or _STEPS) and run.advance(run.count + 1):
-            if scoring:  # The timed run replaces this checkpoint, unless the next step crashes.
+            # The timed run replaces this checkpoint, unless the next step crashes.
+            if scoring and not launcher.built.is_point:
                 launcher.monitor.keep_checkpoint(scoring.score(run.answer, run.count, _UNTIMED))
             if run.clock.time > trial.budget.time:
                 break

@@ -1,7 +1,7 @@
 """The view of a regularised linear model."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -72,6 +72,10 @@ class Composite:
         """A positive Lipschitz constant of `gradient`."""
         return self.require_smoothness() * self._squared_norm or 1.0
 
+    def at_ratio(self, ratio: float) -> Self:
+        """The same problem at this multiple of its lam."""
+        return replace(self, lam=ratio * self.lam, penalty=self.penalty.along_path(ratio))
+
     def arranged(self, layout: str | None) -> Self:
         order, _, form = (layout or "rows").partition(" ")
         X = arrays.arranged(self.X, order)
@@ -125,6 +129,26 @@ class Composite:
     def _squared_norm(self) -> float:
         # Each run has its own copy of the view, so no run profits from another's.
         return arrays.squared_spectral_norm(self.X)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CompositePath(Composite):
+    """A `Composite` for each of several falling values of lam. An answer has a row for each.
+
+    All that it inherits describes the last of them.
+    """
+
+    #: Each point's lam, as a multiple of the last one's.
+    ratios: Array
+
+    @property
+    def lams(self) -> Array:
+        return self.lam * self.ratios
+
+    def point(self, index: int, start: Array | None = None) -> Composite:
+        """The problem at one value of lam, with a warm start."""
+        own = {field.name: getattr(self, field.name) for field in fields(Composite)}
+        return replace(Composite(**own), initial=start).at_ratio(float(self.ratios[index]))
 
 
 def _checked(part: object, cls: type[T], kind: str) -> T:

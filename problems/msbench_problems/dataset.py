@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from msbench import InputError
 from msbench_problems.arrays import Array, Matrix
 from msbench_problems.conversion import as_matrix, as_target, with_columns_of
-from msbench_problems.labels import membership, number_in, shown
+from msbench_problems.labels import Classes, membership, number_in, shown, sides_of
 from msbench_problems.scaling import Scaling
 
 
@@ -71,6 +71,25 @@ class Dataset:
             content = f"{len(labels):,} values from {shown(labels[0])} to {shown(labels[-1])}"
         test = "" if self.X_test is None else f"; {self.X_test.shape[0]:,} test rows"
         return f"{n:,} × {p:,}, {storage}; target {self.target_name}: {content}{test}"
+
+    def with_classes(self, chosen: Classes) -> "Dataset":
+        """Keep the rows of some classes. Two lists of classes become the classes −1 and +1."""
+        if chosen is None:
+            return self
+        if self.y.ndim != 1:
+            raise InputError(f"data.classes needs one target, but y has {self.y.shape[1]} columns.")
+        sides = sides_of(chosen, self.y)
+
+        def kept(X: Matrix, y: Array) -> tuple[Matrix, Array]:
+            is_on = [membership(y, side).any(axis=1) for side in sides]
+            rows = np.flatnonzero(np.any(is_on, axis=0))
+            return X[rows], (y if len(sides) == 1 else np.where(is_on[1], 1.0, -1.0))[rows]
+
+        X, y = kept(self.X, self.y)
+        X_test, y_test = (None, None) if self.y_test is None else kept(self.X_test, self.y_test)
+        if y_test is not None and not len(y_test):
+            raise InputError("the test set has none of the classes in data.classes.")
+        return replace(self, X=X, y=y, X_test=X_test, y_test=y_test)
 
     def split(self, share: float, seed: int) -> "Dataset":
         """Move this share of the rows, drawn at random, into a test set."""
@@ -147,7 +166,7 @@ class Dataset:
             row = np.sort(np.unique(self.y, return_index=True)[1])[2]
             raise InputError(
                 f"two classes are needed, but the target has {len(classes)}: a third class, "
-                f"{shown(self.y[row])}, first appears in row {row + 1}."
+                f"{shown(self.y[row])}, first appears in row {row + 1}. data.classes chooses two."
             )
         return self._recoded(lambda y: _signs(y, classes))
 

@@ -2,10 +2,16 @@
 
 import math
 import unicodedata
+from typing import Any
 
 import numpy as np
 
+from msbench import InputError
 from msbench_problems.arrays import Array
+
+#: The key `data.classes`: the classes to keep, or two lists of classes to set against each other.
+Classes = list[int | float | str | list[int | float | str]] | None
+_MOST_LISTED = 12
 
 
 def number_in(text: str) -> float | None:
@@ -31,6 +37,30 @@ def membership(y: Array, classes: Array) -> Array:
     if y.dtype.kind != classes.dtype.kind:
         y, classes = _as_text(y), _as_text(classes)
     return y[:, None] == classes
+
+
+def sides_of(chosen: list[Any], y: Array) -> list[Array]:
+    """Check `data.classes` against a target, and give its one or two lists of labels as text.
+
+    A single class beside a list stands for a list of its own.
+    """
+    sides = [chosen]
+    if any(isinstance(entry, list) for entry in chosen):
+        sides = [entry if isinstance(entry, list) else [entry] for entry in chosen]
+    listed = [spelling(label) for side in sides for label in side]
+    if len(sides) > 2 or len(listed) < 2 or not all(sides):
+        raise InputError(
+            "data.classes should list two classes or more, as [3,8], or be two lists, as "
+            "[[0,1],[2,3]]."
+        )
+    present = [spelling(label) for label in np.unique(y)]
+    for label in listed:
+        if listed.count(label) > 1:
+            raise InputError(f"data.classes names the class {label!r} twice.")
+        if label not in present:
+            some = ", ".join(present[:_MOST_LISTED]) + ", ..." * (len(present) > _MOST_LISTED)
+            raise InputError(f"data.classes names {label!r}, but the target's classes are {some}.")
+    return [np.array([spelling(label) for label in side]) for side in sides]
 
 
 def shown(label: str | float) -> str:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from msbench import Unsupported, plugin
 from msbench.jit import Struct, kernel
@@ -13,6 +14,8 @@ from msbench_problems.arrays import Array
 
 #: Registers a `Penalty` class, under its name in snake case, as a choice for `problem.penalty`.
 penalty = plugin("penalty", supplied=["weights", "t", "groups"])
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Penalty(Struct):
@@ -52,6 +55,13 @@ class Penalty(Struct):
     def conjugate(self, v: Array) -> float:
         """sup over w of v·w − value(w), for v of gauge at most 1. That of a norm is 0."""
         return 0.0
+
+    def largest_lam(self, gradient: Array) -> float:
+        """The least lam that holds w at zero against this gradient. It is 0 if no lam does.
+
+        A penalty that is not convex has that of L1.
+        """
+        return (self if self.convex else L1(self.weights)).gauge(gradient)
 
 
 class Separable(Penalty):
@@ -181,6 +191,47 @@ class L2(Separable):
 
     def conjugate(self, v: Array) -> float:
         return 0.5 * float(np.vdot(v[self.weights > 0], self._per_weight(v)))
+
+
+@penalty
+class ElasticNet(Separable):
+    """Σ weights[j] · (l1_ratio · |w[j]| + (1 − l1_ratio) · w[j]² / 2) (Zou and Hastie, 2005)."""
+
+    l1_ratio: Share = 0.5
+
+    def g(self, u: Any) -> Any:
+        return u * (self.l1_ratio + 0.5 * (1 - self.l1_ratio) * u)
+
+    def slope(self, u: Any) -> Any:
+        return self.l1_ratio + (1 - self.l1_ratio) * u
+
+    def shrink(self, u: float, step: float) -> float:
+        return max(u - step * self.l1_ratio, 0.0) / (1 + step * (1 - self.l1_ratio))
+
+    def flow(self, j: int, value: float, time: float) -> float:
+        time *= self.weights[j]
+        rate = 1 - self.l1_ratio
+        at_full_speed = -math.expm1(-rate * time) / rate if rate > 0 else time
+        return math.copysign(max(abs(value) - at_full_speed * self.slope(abs(value)), 0.0), value)
+
+    def gauge(self, v: Array) -> float:
+        return self.largest_lam(v) if self.l1_ratio == 1 else 0.0
+
+    def conjugate(self, v: Array) -> float:
+        if self.l1_ratio == 1:
+            return 0.0
+        excess = np.maximum(np.abs(self._per_weight(v)) - self.l1_ratio, 0.0)
+        return float(np.sum(self.weights[self.weights > 0] @ excess**2)) / (2 * (1 - self.l1_ratio))
+
+    def largest_lam(self, gradient: Array) -> float:
+        return L1(self.weights).gauge(gradient) / self.l1_ratio if self.l1_ratio else 0.0
+
+
+def l1_share(part: Penalty) -> float | None:
+    """Give the `l1_ratio` of the elastic net that a penalty is, or None if it is none."""
+    if isinstance(part, ElasticNet):
+        return part.l1_ratio
+    return 1.0 if isinstance(part, L1) else 0.0 if isinstance(part, L2) else None
 
 
 class Zero(L2):

@@ -1,7 +1,9 @@
 """Score answers to a `Composite`."""
 
+import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -33,6 +35,9 @@ def dual_point(answer: Answer, shape: tuple[int, ...]) -> Array:
 class ModelScorer(Scorer):
     """The objective of a linear model, and how well it predicts and recovers the truth."""
 
+    #: The cached properties that do not depend on lam, which the points of a path share.
+    _shared: ClassVar[tuple[str, ...]] = ()
+
     def __init__(self, problem: Composite, data: Dataset) -> None:
         # Taking y's mean off y and the intercept keeps a large one from cancelling digits.
         shifts = problem.absorbs_offset
@@ -42,6 +47,13 @@ class ModelScorer(Scorer):
         self.shape, self._unshifted = problem.shape, problem
         self._features = data.X.shape[1]
         self._truth, self._test = data.w_true, (data.X_test, data.y_test)
+
+    def at_ratio(self, ratio: float) -> Self:
+        """Give the scorer of the same problem at this multiple of its lam. This one is unused."""
+        other = copy.copy(self)
+        vars(other).update({name: getattr(self, name) for name in self._shared})
+        other.problem = self.problem.at_ratio(ratio)
+        return other
 
     def objective(self, w: Array) -> float:
         return self.problem.value(self._shifted(w))
@@ -75,6 +87,8 @@ class ModelScorer(Scorer):
 
 class StationaryScorer(ModelScorer):
     """`error` is the distance from stationarity, relative to the gradient at the null model."""
+
+    _shared = "_scale", "_oracle_metrics"
 
     def error(self, w: Array) -> float:
         problem = self.problem
@@ -124,6 +138,8 @@ class StationaryScorer(ModelScorer):
 
 class CertifiedScorer(ModelScorer, ConvexScorer):
     """The scorer of any convex `Composite`."""
+
+    _shared = "_null", "_column_lengths"
 
     def __init__(self, problem: Composite, data: Dataset, excluded: Array | None = None) -> None:
         """`excluded` lists the features whose coefficients must be zero."""

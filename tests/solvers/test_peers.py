@@ -17,14 +17,14 @@ from support import PEERS, SMALL, inline, on_arrays, write
 
 #: The least number of the reference problems that each must take.
 TAKES = {
-    "adelie": 26,
-    "glmnet": 26,
-    "celer": 5,
+    "adelie": 30,
+    "glmnet": 30,
+    "celer": 7,
     "cyanure": 8,
     "lbfgsb": 20,
     "liblinear": 10,
     "rehline": 2,
-    "skglm": 10,
+    "skglm": 14,
 }
 
 

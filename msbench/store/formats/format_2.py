@@ -52,6 +52,12 @@ CREATE TABLE details (
     output TEXT NOT NULL
 );
 
+-- The trials that ran under save_answers. One that was killed, or scored nothing, has NULL.
+CREATE TABLE answers (
+    trial INTEGER PRIMARY KEY REFERENCES trials,
+    content BLOB  -- A compressed .npz file with the array `w`.
+);
+
 CREATE TABLE sweeps (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,

@@ -12,7 +12,7 @@ from msbench.model.trial import Trial
 from msbench.trial import memory
 from msbench.trial.failures import PLUGIN_ERRORS, ended_by
 from msbench.trial.launcher import Launcher
-from msbench.trial.monitor import Phase
+from msbench.trial.monitor import Journal, Phase
 from msbench.trial.observing import Observer
 from msbench.trial.runs import Run
 from msbench.trial.scoring import Bound, Scoring, Target, scoring_for
@@ -38,6 +38,8 @@ class Strategy(ABC):
         """
         self._trial, self._launcher, self._bound = trial, launcher, bound
         self._monitor, self._earlier_restarts = launcher.monitor, earlier_restarts
+        #: Keeps what stands for the trial if this process dies. One point of a path cannot.
+        self._journal = Journal() if launcher.built.is_point else launcher.monitor
         self._ensure_warm, self._warm_up_seconds = warm_up, 0.0
         #: What is known so far, in case an exception ends the trial.
         self._trace: list[Checkpoint] = []
@@ -89,8 +91,10 @@ class Strategy(ABC):
                 self._peak_memory = memory.peak_since(baseline, run.pid)
 
     def _new_scoring(self) -> Scoring:
-        target = Target(self._trial.protocol.tol, self._trial.protocol.gap)
-        return scoring_for(self._launcher.built.instance.scorer, target, self._bound)
+        protocol, built = self._trial.protocol, self._launcher.built
+        keeps_answers = self._trial.calls.keeps_answer or built.is_point
+        target = Target(protocol.tol, protocol.gap, keeps_answers)
+        return scoring_for(built.instance.scorer, target, self._bound)
 
     def _new_observer(self) -> Observer | None:
         call, launcher = self._trial.calls.observer, self._launcher
@@ -99,9 +103,11 @@ class Strategy(ABC):
         return launcher.loader.bind(call, self._trial.seed)(launcher.built.instance)
 
     def _record(self, checkpoint: Checkpoint) -> None:
+        if self._trace and self._trace[-1].answer:
+            self._trace[-1] = self._trace[-1]._replace(answer=None)
         self._trace.append(checkpoint)
-        self._monitor.keep_checkpoint(checkpoint)
+        self._journal.keep_checkpoint(checkpoint._replace(answer=None))
 
     def _forget_trace(self) -> None:
         self._trace.clear()
-        self._monitor.forget_kept()
+        self._journal.forget_kept()

@@ -54,7 +54,7 @@ class Steps(Strategy):
 
     def _timed_again(self, scored: Measurement) -> Measurement:
         """Take the times from a run without scoring. Nothing that it does can fail the trial."""
-        self._monitor.keep_measurement(scored)
+        self._journal.keep_measurement(scored)
         try:
             with self._timed_run(self._launcher, {}, self._trial.budget.time) as run:
                 retimed = second_run.retimed(scored, run, self._new_scoring())

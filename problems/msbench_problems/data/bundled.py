@@ -3,6 +3,7 @@
 from msbench import data
 from msbench_problems.data.file import Share
 from msbench_problems.dataset import Dataset
+from msbench_problems.labels import Classes
 
 
 @data
@@ -18,21 +19,21 @@ def breast_cancer(split: Share = 0.0, standardize: bool = False) -> Dataset:
 
 
 @data
-def digits(split: Share = 0.0, standardize: bool = False) -> Dataset:
+def digits(classes: Classes = None, split: Share = 0.0, standardize: bool = False) -> Dataset:
     """1797 × 64, ten classes: handwritten digits (Alpaydin and Kaynak)."""
-    return _load("digits").split(split, 0).standardized(standardize)
+    return _load("digits").with_classes(classes).split(split, 0).standardized(standardize)
 
 
 @data
-def wine(split: Share = 0.0, standardize: bool = False) -> Dataset:
+def wine(classes: Classes = None, split: Share = 0.0, standardize: bool = False) -> Dataset:
     """178 × 13, three classes: chemical analyses of wines (Forina and others)."""
-    return _load("wine").split(split, 0).standardized(standardize)
+    return _load("wine").with_classes(classes).split(split, 0).standardized(standardize)
 
 
 @data
-def iris(split: Share = 0.0, standardize: bool = False) -> Dataset:
+def iris(classes: Classes = None, split: Share = 0.0, standardize: bool = False) -> Dataset:
     """150 × 4, three classes: measurements of irises (Anderson; Fisher)."""
-    return _load("iris").split(split, 0).standardized(standardize)
+    return _load("iris").with_classes(classes).split(split, 0).standardized(standardize)
 
 
 def _load(name: str) -> Dataset:

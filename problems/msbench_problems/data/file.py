@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt
 
 from msbench import InputError, data
 from msbench_problems.dataset import Dataset
+from msbench_problems.labels import Classes
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -21,6 +22,7 @@ def file(
     decimal: Literal["point", "comma"] | None = None,
     arrays: dict[Literal["X", "y", "w_true", "X_test", "y_test"], str] | None = None,
     test: Path | None = None,
+    classes: Classes = None,
     split: Share = 0.0,
     split_seed: NonNegativeInt = 0,
     standardize: bool = False,
@@ -34,7 +36,7 @@ def file(
         "arrays": arrays,
     }
     dataset = _read(path, test, format, options, will_split=split > 0)
-    return dataset.split(split, split_seed).standardized(standardize)
+    return dataset.with_classes(classes).split(split, split_seed).standardized(standardize)
 
 
 def _read(

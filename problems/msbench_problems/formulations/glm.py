@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat
 
 from msbench import Chosen, Instance, choice, problem
 from msbench_problems import arrays
-from msbench_problems.assembly import certified, composite, with_lam
+from msbench_problems.assembly import PathLength, certified, composite, with_lam
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Logistic, Poisson, Squared
 from msbench_problems.multiclass import Softmax
@@ -48,12 +48,12 @@ def logistic(
     lam: NonNegativeFloat | None = 1.0,
     lam_ratio: NonNegativeFloat | None = None,
     intercept: bool = False,
+    path: PathLength = None,
 ) -> Instance:
     """Σ log(1 + exp(−y x'w)) + lam · penalty."""
     data = data.for_two_classes()
-    return certified(
-        with_lam(composite(data, Logistic(), penalty, intercept), lam, lam_ratio), data
-    )
+    view = with_lam(composite(data, Logistic(), penalty, intercept), lam, lam_ratio)
+    return certified(view, data, path=path)
 
 
 @problem(
@@ -96,8 +96,10 @@ def glm(
     lam: NonNegativeFloat | None = 1.0,
     lam_ratio: NonNegativeFloat | None = None,
     intercept: bool = False,
+    path: PathLength = None,
 ) -> Instance:
     """Σ loss(x'w, y) + lam · penalty, for any registered loss and convex penalty."""
     chosen = loss()
     data = data.for_two_classes() if chosen.classifies else data.for_regression()
-    return certified(with_lam(composite(data, chosen, penalty, intercept), lam, lam_ratio), data)
+    view = with_lam(composite(data, chosen, penalty, intercept), lam, lam_ratio)
+    return certified(view, data, path=path)

@@ -8,7 +8,14 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from msbench import Chosen, InputError, Instance, choice, problem
 from msbench_problems import arrays
-from msbench_problems.assembly import certified, composite, read_groups, with_lam
+from msbench_problems.assembly import (
+    PathLength,
+    certified,
+    composite,
+    instance_of,
+    read_groups,
+    with_lam,
+)
 from msbench_problems.concave import CappedL1
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Logistic, Loss, Squared
@@ -30,11 +37,12 @@ def nonconvex(
     lam: NonNegativeFloat | None = None,
     lam_ratio: NonNegativeFloat | None = 0.1,
     intercept: bool = False,
+    path: PathLength = None,
 ) -> Instance:
     """½‖Xw − y‖², or the logistic loss, + lam Σ g(|w[j]|) for a concave g."""
     data, chosen = _for_loss(data, loss)
     view = with_lam(composite(data, chosen, penalty, intercept), lam, lam_ratio)
-    return Instance(view, StationaryScorer(view, data))
+    return instance_of(view, StationaryScorer(view, data), path)
 
 
 @problem(reference="block_cd", solvers=["block_cd", "fista"], exclusive=["lam", "lam_ratio"])
@@ -44,12 +52,13 @@ def group_lasso(
     lam: NonNegativeFloat | None = None,
     lam_ratio: NonNegativeFloat | None = 0.1,
     intercept: bool = False,
+    path: PathLength = None,
 ) -> Instance:
     """½‖Xw − y‖² + lam Σ ‖w[G]‖. `groups` is a size or a label for each feature."""
     data = data.for_regression()
     labels = read_groups(5 if groups is None and data.groups is None else groups, data)
     view = composite(data, Squared(), choice(GroupL1), intercept, groups=labels)
-    return certified(with_lam(view, lam, lam_ratio), data)
+    return certified(with_lam(view, lam, lam_ratio), data, path=path)
 
 
 @problem(

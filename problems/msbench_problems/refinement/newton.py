@@ -1,4 +1,4 @@
-"""Solve the optimality conditions on an answer's support, for a smooth loss and L1 or L2.
+"""Solve the optimality conditions on an answer's support, for a smooth loss and an elastic net.
 
 This is Newton's method with an active set (Osborne, Presnell and Turlach, 2000). The dual point u
 is a variable of its own, so that X'u meets its target to rounding however small that target is.
@@ -11,7 +11,6 @@ import numpy as np
 from msbench_problems import arrays
 from msbench_problems.arrays import EPSILON, Array
 from msbench_problems.composite import Composite
-from msbench_problems.penalties import L1
 
 #: The most rounds, and the most multiplications that all of their factorisations may cost.
 _MAX_ROUNDS, _MAX_WORK = 200, 2e9
@@ -19,18 +18,17 @@ _MAX_ROUNDS, _MAX_WORK = 200, 2e9
 _PASSES = 4
 
 
-def newton_points(problem: Composite, w: Array) -> Iterator[tuple[Array, Array]]:
+def newton_points(problem: Composite, w: Array, l1_ratio: float) -> Iterator[tuple[Array, Array]]:
     """Yield pairs of a primal and a dual point, from w towards the optimum.
 
     Nothing is yielded if the support is too large to factorise.
     """
-    strengths = problem.lam * problem.penalty.weights
-    has_kink = (strengths > 0) & isinstance(problem.penalty, L1)
-    ridge = np.where(has_kink, 0.0, strengths)
+    strengths = l1_ratio * problem.lam * problem.penalty.weights
+    ridge, has_kink = (1 - l1_ratio) * problem.lam * problem.penalty.weights, strengths > 0
     signs, work = np.sign(w) * has_kink, 0.0
     for _ in range(_MAX_ROUNDS):
         support = np.flatnonzero((signs != 0) | ~has_kink)
-        rows = len(problem.y) + int(np.count_nonzero(ridge))
+        rows = len(problem.y) + int(np.count_nonzero(ridge[support]))
         work += rows * len(support) * max(20, min(rows, len(support)))
         if work > _MAX_WORK:
             return
@@ -53,7 +51,7 @@ def newton_points(problem: Composite, w: Array) -> Iterator[tuple[Array, Array]]
         if length == 0:
             return
         if problem.loss.quadratic or model.is_small(step):
-            entering = _worst_violator(problem, u, has_kink & (signs == 0))
+            entering = _worst_violator(problem, u, strengths * (signs == 0))
             if entering is None:
                 return
             signs[entering] = -np.sign(problem.X[:, [entering]].T @ u)[0]
@@ -129,9 +127,8 @@ def _safe_length(problem: Composite, w: Array, step: Array, length: float) -> fl
     return 0.0
 
 
-def _worst_violator(problem: Composite, u: Array, outside: Array) -> int | None:
-    """The feature outside the support that most exceeds its penalty, by more than rounding."""
+def _worst_violator(problem: Composite, u: Array, strengths: Array) -> int | None:
+    """The feature that most exceeds its positive strength, by more than rounding."""
     excess = np.abs(problem.X.T @ u) - arrays.product_rounding(problem.X, u)
-    ratios = np.zeros(len(excess))
-    ratios[outside] = excess[outside] / (problem.lam * problem.penalty.weights[outside])
+    ratios = np.divide(excess, strengths, out=np.zeros(len(excess)), where=strengths > 0)
     return int(ratios.argmax()) if ratios.max() > 1 else None

@@ -16,7 +16,7 @@ from msbench_problems.arrays import Array
 from msbench_problems.certificate import Certificate, certificate_of
 from msbench_problems.composite import Composite
 from msbench_problems.losses import PiecewiseQuadratic
-from msbench_problems.penalties import L1, L2
+from msbench_problems.penalties import L1, L2, l1_share
 from msbench_problems.refinement.kinks import kink_points
 from msbench_problems.refinement.newton import newton_points
 
@@ -36,11 +36,12 @@ def bracket_near(
     `objective` and `residual` give accurate values at a point.
     """
     loss, certificate, found = problem.loss, certificate_of(problem), Bracket()
+    l1_ratio = l1_share(problem.penalty) if problem.y.ndim == 1 else None
     is_plain = problem.y.ndim == 1 and isinstance(problem.penalty, (L1, L2))
     # A penalty need not have a subgradient, and a factorisation may fail on a wild answer.
     with suppress(Unsupported, np.linalg.LinAlgError):
-        if is_plain and loss.differentiable:
-            for point, u in newton_points(problem, w):
+        if l1_ratio is not None and loss.differentiable:
+            for point, u in newton_points(problem, w, l1_ratio):
                 lower = certificate.bound_near(
                     point, u, residual(point) if loss.quadratic else None
                 )

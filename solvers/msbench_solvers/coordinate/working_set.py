@@ -39,7 +39,7 @@ def working_set(problem: Composite) -> Iterator[Array]:
     problem.require_gradient()
     problem.require_one_target()
     problem, restore = shifted(problem)
-    y, loss, lam = problem.y, problem.loss, problem.lam
+    goal, y, loss, lam = problem, problem.y, problem.loss, problem.lam
     screen, ratio = Screen(problem.X, penalty, lam), np.inf
     X = screen.columns
     w, z = problem.start(), np.zeros(len(y))
@@ -53,7 +53,7 @@ def working_set(problem: Composite) -> Iterator[Array]:
             if penalty.concave and penalty.convex and len(chosen) > len(y):
                 entry = max(entry, _LARGEST_FALL * _fitted_ratio(penalty, lam, chosen, screen))
             ratio = max(1.0, min(0.7 * ratio, entry))
-            problem = replace(problem, lam=ratio * lam, penalty=penalty.along_path(ratio))
+            problem = goal.at_ratio(ratio)
 
         # A nonconvex penalty can make the model jump to a point that no shorter step nears. The
         # loss's largest curvature then gives a model that is an upper bound, and so descends.

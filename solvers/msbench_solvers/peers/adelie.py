@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from msbench import Unsupported, solver
-from msbench_problems import Composite
+from msbench_problems import Composite, CompositePath
 from msbench_problems.arrays import Array
 from msbench_problems.losses import Logistic, Poisson, Squared
 from msbench_problems.multiclass import Softmax
-from msbench_problems.penalties import L1, L2, GroupL1
+from msbench_problems.penalties import L2, GroupL1, l1_share
 from msbench_solvers.kernels.threads import thread_count
 from msbench_solvers.peers import wrapping
 
@@ -21,7 +21,7 @@ Method = Literal["best", "cold", "path", "gram", "gram-path"]
 def _takes_gram(problem: Composite) -> bool:
     """Its Gram method fails unless every feature starts at zero, under a sparse penalty."""
     is_dense_squares = isinstance(problem.loss, Squared) and not sp.issparse(problem.X)
-    is_sparse_penalty = not isinstance(problem.penalty, L2)
+    is_sparse_penalty = l1_share(problem.penalty) != 0
     return is_dense_squares and is_sparse_penalty and bool(wrapping.feature_weights(problem).all())
 
 
@@ -37,8 +37,8 @@ def _methods(problem: Composite) -> list[str]:
     best_of=("method", _methods),
     requires="adelie numpy<2",
 )
-def adelie(problem: Composite, method: Method = "best", tol: float = 1e-7) -> Array:
-    """adelie: squares, logistic and Poisson with L1, L2 or groups; softmax with L2 or groups."""
+def adelie(problem: Composite | CompositePath, method: Method = "best", tol: float = 1e-7) -> Array:
+    """adelie: squares, logistic, Poisson with an elastic net or groups; softmax, L2 or groups."""
     import adelie
 
     glm, (order, starts) = _glm(adelie, problem), _groups(problem)
@@ -51,7 +51,7 @@ def adelie(problem: Composite, method: Method = "best", tol: float = 1e-7) -> Ar
     options = {
         "groups": starts,
         "penalty": weights[starts],
-        "alpha": float(not isinstance(problem.penalty, L2)),
+        "alpha": 1.0 if isinstance(problem.penalty, GroupL1) else l1_share(problem.penalty),
         "lmda_path": lams / problem.y.size,  # It divides the softmax by its classes too.
         "tol": tol,
         "max_iters": wrapping.UNLIMITED,
@@ -61,21 +61,23 @@ def adelie(problem: Composite, method: Method = "best", tol: float = 1e-7) -> Ar
     }
     with wrapping.quietly():
         if method.startswith("gram"):
-            w, intercept = _on_gram(adelie, problem, X, options)
+            rows, intercepts = _on_gram(adelie, problem, X, options)
         else:
             held = adelie.matrix.sparse(X, n_threads=thread_count()) if sp.issparse(X) else X
             state = adelie.grpnet(held, glm, intercept=problem.intercept, irls_tol=tol, **options)
-            w, intercept = _last_point(state, problem)
+            rows, intercepts = _points(state, problem)
     if order is not None:
-        w = w[np.argsort(order)]
-    return wrapping.coefficients(problem, w, intercept)
+        rows = rows[:, np.argsort(order)]
+    if problem.intercept:
+        rows = np.concatenate([rows, intercepts[:, None]], axis=1)
+    return rows if isinstance(problem, CompositePath) else rows[0]
 
 
 def _glm(adelie: Any, problem: Composite) -> Any:
     y, penalty = problem.y, problem.penalty
     if isinstance(problem.loss, Softmax) and isinstance(penalty, (L2, GroupL1)):
         return adelie.glm.multinomial(y)
-    if y.ndim == 1 and isinstance(penalty, (L1, L2, GroupL1)):
+    if y.ndim == 1 and (isinstance(penalty, GroupL1) or l1_share(penalty) is not None):
         match problem.loss:
             case Squared():
                 return adelie.glm.gaussian(y)
@@ -104,12 +106,19 @@ def _on_gram(adelie: Any, problem: Composite, X: Any, options: dict[str, Any]) -
     means = X.mean(axis=0) if problem.intercept else np.zeros(X.shape[1])
     gram = (X.T @ X).T / count - np.outer(means, means).T
     state = adelie.solver.gaussian_cov(gram, X.T @ y / count - means * y.mean(), **options)
-    w, _ = _last_point(state, problem)
-    return w, y.mean() - means @ w
+    rows, _ = _points(state, problem)
+    return rows, y.mean() - rows @ means
 
 
-def _last_point(state: Any, problem: Composite) -> tuple[Array, Any]:
-    """Give the path's last coefficients and intercept. It has none if its first point failed."""
-    if not state.betas.shape[0]:
-        return np.zeros((problem.features.shape[1], *problem.shape[1:])), problem.start()[-1]
-    return state.betas[-1].toarray().reshape(-1, *problem.shape[1:]), state.intercepts[-1]
+def _points(state: Any, problem: Composite) -> tuple[Array, Array]:
+    """Give the coefficients and the intercept of each point of a path, or else of the last alone.
+
+    Where it has given up, the last point that it reached stands in. It may have reached none.
+    """
+    reached, targets = state.betas.shape[0], problem.shape[1:]
+    wanted = np.arange(len(problem.ratios)) if isinstance(problem, CompositePath) else [reached]
+    shape = len(wanted), problem.features.shape[1], *targets
+    if not reached:
+        return np.zeros(shape), np.zeros((len(wanted), *targets))
+    taken = np.minimum(wanted, reached - 1)
+    return state.betas[taken].toarray().reshape(shape), state.intercepts[taken]

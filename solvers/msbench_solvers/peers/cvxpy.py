@@ -102,6 +102,8 @@ def _penalty(cp: Any, penalty: penalties.Penalty, w: Any) -> tuple[Any, list[Any
             return cp.sum(weights @ cp.abs(w)), []
         case penalties.L2():
             return cp.sum(weights @ cp.square(w)) / 2, []
+        case penalties.ElasticNet(l1_ratio=share):
+            return cp.sum(weights @ (share * cp.abs(w) + (1 - share) / 2 * cp.square(w))), []
         case penalties.GroupL1(groups=groups):
             blocks = (np.flatnonzero(groups == group) for group in np.unique(groups[weights > 0]))
             return sum(weights[b[0]] * cp.norm(cp.vec(w[b], order="C")) for b in blocks), []

@@ -3,10 +3,13 @@ glmnet.control(fdev = 0, devmax = 1)  # Otherwise it ends a path early.
 HAS_CONTROL <- "control" %in% names(formals(glmnet))
 REFUSALS <- "is constant|zero variance|1 or 0 observations|Null probability"
 
-solver <- function(X, y, lambda, weights, alpha, family, updates, grouping, intercept, features, tol) {
+solver <- function(X, y, lambda, weights, alpha, family, updates, grouping, intercept, features,
+                   whole, tol) {
   if (family == "binomial") y <- cbind(y < 0, y > 0) + 0
-  if (family == "gaussian" && alpha == 0) {  # It scales y, which changes the strength of a ridge.
-    lambda <- lambda * sqrt(mean((y - intercept * mean(y))^2))
+  if (family == "gaussian" && alpha < 1) {  # It scales y, which changes the strength of a ridge.
+    total <- alpha + (1 - alpha) * sqrt(mean((y - intercept * mean(y))^2))
+    lambda <- lambda * total
+    if (total > 0) alpha <- alpha / total
   }
   fit_with <- function(...) {
     glmnet(X, y, family = family, alpha = alpha, lambda = lambda, penalty.factor = weights,
@@ -22,6 +25,14 @@ solver <- function(X, y, lambda, weights, alpha, family, updates, grouping, inte
   )
 
   last <- length(fit$lambda)
+  if (whole) {  # A row for each point. Where it has given up, the last that it reached stands in.
+    reached <- pmin(seq_along(lambda), last)
+    rows <- matrix(0, last, max(features, 2) + intercept)
+    rows[cbind(rep.int(seq_len(last), diff(fit$beta@p)), fit$beta@i + 1)] <- fit$beta@x
+    if (intercept) rows[, features + 1] <- fit$a0
+    if (last == length(lambda) && features > 1) return(rows)
+    return(rows[reached, seq_len(features + intercept), drop = FALSE])
+  }
   last_column <- function(beta) {  # This is much quicker than `beta[, last]`.
     column <- numeric(beta@Dim[1])
     entries <- seq.int(beta@p[last] + 1, length.out = beta@p[last + 1] - beta@p[last])

@@ -6,10 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from msbench import Unsupported, solver
-from msbench_problems import Composite, arrays
+from msbench_problems import Composite, CompositePath, arrays
 from msbench_problems.losses import Logistic, Poisson, Squared
 from msbench_problems.multiclass import Softmax
-from msbench_problems.penalties import L1, L2, GroupL1
+from msbench_problems.penalties import GroupL1, l1_share
 from msbench_solvers.peers import wrapping
 
 #: From cold or along a short path, and for squares also with its covariance updates.
@@ -35,11 +35,14 @@ def _methods(problem: Composite) -> list[str]:
     requires="r:glmnet",
     program="glmnet.R",
 )
-def glmnet(problem: Composite, method: Method = "best", tol: float = 1e-7) -> dict[str, Any]:
-    """glmnet: squares, logistic, Poisson and softmax, with L1 or L2; softmax with groups too."""
+def glmnet(
+    problem: Composite | CompositePath, method: Method = "best", tol: float = 1e-7
+) -> dict[str, Any]:
+    """glmnet: squares, logistic, Poisson and softmax, with an elastic net; softmax with groups."""
     family, weights = _FAMILIES.get(type(problem.loss)), wrapping.feature_weights(problem)
     is_grouped = isinstance(problem.penalty, GroupL1) and family == "multinomial"
-    if not family or not (is_grouped or isinstance(problem.penalty, (L1, L2))):
+    l1_ratio = 1.0 if is_grouped else l1_share(problem.penalty)
+    if not family or l1_ratio is None:
         raise wrapping.no_estimator(problem)
     if family != "multinomial":
         problem.require_one_target()
@@ -56,11 +59,12 @@ def glmnet(problem: Composite, method: Method = "best", tol: float = 1e-7) -> di
         # It scales the weights to a mean of 1.
         "lambda": lams * weights.mean() / len(problem.y),
         "weights": weights,
-        "alpha": not isinstance(problem.penalty, L2),
+        "alpha": l1_ratio,
         "family": family,
         "updates": "covariance" if method.startswith("gram") else "naive",
         "grouping": "grouped" if is_grouped else "ungrouped",
         "intercept": problem.intercept,
         "features": problem.features.shape[1],
+        "whole": isinstance(problem, CompositePath),
         "tol": tol,
     }

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -10,10 +10,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from msbench import Unsupported
-from msbench_problems import Composite
+from msbench_problems import Composite, CompositePath
 from msbench_problems.arrays import Array
 from msbench_problems.losses import Squared
-from msbench_problems.penalties import L2
+from msbench_problems.penalties import l1_share
 
 #: For iteration limits, which must never be what stops a peer.
 UNLIMITED = 2**31 - 1
@@ -61,20 +61,28 @@ def suits_gram(problem: Composite) -> bool:
 
 
 def with_paths(methods: list[str], problem: Composite) -> list[str]:
-    """Add each of "cold" and "gram" along a short path, if the penalty is a sparse one."""
-    on_path = {"cold": "path", "gram": "gram-path"}
-    return methods + [on_path[method] for method in methods if not isinstance(problem.penalty, L2)]
+    """Add each of "cold" and "gram" along a short path, if the penalty is a sparse one.
+
+    A problem that is a path leaves no such choice.
+    """
+    on_path = [{"cold": "path", "gram": "gram-path"}[method] for method in methods]
+    if isinstance(problem, CompositePath):
+        return on_path
+    return methods if l1_share(problem.penalty) == 0 else methods + on_path
 
 
 def lams_for(method: str, problem: Composite) -> Array:
     """Give the values of lam that a method passes through."""
+    if isinstance(problem, CompositePath):
+        return problem.lams
     return _short_path(problem) if method.endswith("path") else np.array([problem.lam])
 
 
 def _short_path(problem: Composite) -> Array:
     """Give a few values that fall from about the largest useful lam to the problem's."""
     slope = problem.loss.derivative(np.zeros(problem.y.shape), problem.y)
-    largest = problem.penalty.gauge(problem.X.T @ (slope - problem.intercept * slope.mean(axis=0)))
+    gradient = problem.X.T @ (slope - problem.intercept * slope.mean(axis=0))
+    largest = problem.penalty.largest_lam(gradient)
     if not 0 < problem.lam < largest:
         return np.array([problem.lam])
     count = math.ceil(math.log(largest / problem.lam) / math.log(_PATH_RATIO))
@@ -85,6 +93,34 @@ def coefficients(problem: Composite, w: Any, intercept: Any) -> Array:
     """Join an estimator's coefficients and intercept into an answer."""
     w = np.reshape(w, (-1, *problem.shape[1:]))
     return np.concatenate([w, np.reshape(intercept, (1, *w.shape[1:]))]) if problem.intercept else w
+
+
+def centred_path(problem: CompositePath, routine: Callable[..., Array]) -> Array:
+    """Call a path routine for squares that fits no intercept, as its library's estimators do.
+
+    It takes X, y and, for sparse X, the columns' offsets, and gives a column for each point.
+    """
+    X, y = problem.features, problem.y
+    if not problem.intercept:
+        return routine(X, y).T
+    means = np.asarray(X.mean(axis=0)).ravel()
+    if sp.issparse(X):
+        rows = routine(X, y - y.mean(), X_offset=means, X_scale=np.ones(len(means))).T
+    else:
+        rows = routine(X - means, y - y.mean()).T
+    return np.column_stack([rows, y.mean() - rows @ means])
+
+
+def refitted_path(problem: CompositePath, estimator_for: Callable[[Composite], Any]) -> Array:
+    """Fit an estimator that has `warm_start` to each point, where a library has no path routine."""
+    rows, fitted = [], dict[str, Any]()
+    for index in range(len(problem.ratios)):
+        estimator = estimator_for(problem.point(index))
+        vars(estimator).update(fitted)
+        estimator.fit(problem.features, problem.y)
+        fitted = {"coef_": estimator.coef_, "intercept_": estimator.intercept_}
+        rows.append(coefficients(problem, estimator.coef_, estimator.intercept_).copy())
+    return np.array(rows)
 
 
 def feature_weights(problem: Composite) -> Array:
