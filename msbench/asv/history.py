@@ -6,6 +6,8 @@ A ratio from a duel does not follow the machine's drift, so a step in it is a st
 import html
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from os.path import isfile
 from pathlib import Path
 
 from msbench.analysis.regressions import Measured
@@ -14,13 +16,34 @@ from msbench.asv.project import Project, benchmark
 from msbench.errors import InputError
 from msbench.gate import continuous, git
 from msbench.gate.continuous import Question
+from msbench.identity.hashing import digest
 from msbench.model.duel import Aim
 from msbench.model.identities import Label
 from msbench.store.files import replacing
+from msbench.store.parts import from_json, to_json
 
-_PREFIX, _BASELINE_FILE = "relative", "msbench.baseline"
+_PREFIX, _NOTES_FILE = "relative", "msbench.history"
 #: The relative standard error at which a ratio is good enough.
 _PRECISION = 0.01
+
+
+@dataclass
+class _Notes:
+    """What has been filed in a project."""
+
+    #: The commit that its ratios are against: the first that was ever filed.
+    baseline: str = ""
+    #: The requests for which each commit was measured.
+    requests: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, project: Project) -> "_Notes":
+        path = project.results / _NOTES_FILE
+        return from_json(cls, path.read_text()) if path.exists() else cls()
+
+    def save(self, project: Project) -> None:
+        with replacing(project.results / _NOTES_FILE) as partial:
+            partial.write_text(to_json(self))
 
 
 def fill(
@@ -30,14 +53,15 @@ def fill(
     seconds: float,
     tell: Callable[[str], None],
 ) -> tuple[int, int]:
-    """Measure the commits that have no ratios yet. Say how many were filed, and how many failed."""
+    """Measure the commits that lack these ratios. Say how many were filed, and how many failed."""
     aim = Aim(seconds, least_effect=0.05, alpha=0.05, precision=_PRECISION)
     question, root = Question(arguments, aim), project.repository.resolve()
-    commits = _commits_in(root, revisions)
-    baseline, filed, failed = _baseline(project, commits[0]), 0, 0
-    for commit in commits:
-        if any(name.startswith(f"{_PREFIX}.") for name in project.filed_for(commit)):
+    notes, request = _Notes.of(project), _request_id(arguments)
+    filed = failed = 0
+    for commit in _commits_in(root, revisions):
+        if request in notes.requests.get(commit, ()):
             continue
+        baseline = notes.baseline or commit
         subject = git.git(root, "log", "-1", "--format=%h %s", commit)
         try:
             rows = continuous.measure(root, baseline, commit, question).rows
@@ -45,9 +69,10 @@ def fill(
             failed += 1
             tell(f"skip  {subject}: {error}")
             continue
-        with replacing(project.results / _BASELINE_FILE) as partial:
-            partial.write_text(baseline)
         _file(project, commit, baseline, rows)
+        notes.baseline = baseline
+        notes.requests.setdefault(commit, []).append(request)
+        notes.save(project)
         filed += 1
         ratios = (f"{row.ratio.value:.3f}" if row.ratio else "-" for row in rows)
         tell(f"{' '.join(ratios)}  {subject}")
@@ -64,10 +89,9 @@ def _commits_in(root: Path, revisions: str) -> list[str]:
     raise InputError(f"{revisions} has no commits.")
 
 
-def _baseline(project: Project, first: str) -> str:
-    """Give the commit that the project's ratios are against: the first that was ever filed."""
-    path = project.results / _BASELINE_FILE
-    return path.read_text().strip() if path.exists() else first
+def _request_id(arguments: list[str]) -> str:
+    """Hash the overrides and the experiment file. Another request may have other benchmarks."""
+    return digest(*(Path(word).read_bytes() if isfile(word) else word for word in arguments))
 
 
 def _file(project: Project, commit: str, baseline: str, rows: Sequence[Measured]) -> None:

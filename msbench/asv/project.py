@@ -38,6 +38,7 @@ class Project:
             content = {"version": 1, "project": root.name, "repo": ".", "branches": ["HEAD"]}
             folders = {"results_dir": ".asv/results", "html_dir": ".asv/html"}
             _write(config, content | folders | {"plugins": [PLUGIN]})
+            keep_out_of_git(root)
         try:
             settings = util.load_json(str(config), js_comments=True)
         except util.UserError as error:
@@ -86,10 +87,12 @@ class Project:
         _write(path, content)
         git(self.repository, "update-ref", f"{REFS}/{commit[:8]}", commit)
 
-    def filed_for(self, commit: str) -> set[str]:
-        """Name the benchmarks that msbench has filed under a commit, on any machine."""
-        files = self.results.glob(f"*/{commit[:8]}-msbench.json")
-        return {name for path in files for name in _read(path)["results"]}
+
+def keep_out_of_git(root: Path) -> None:
+    """Have git ignore the folder in which our configs put asv's results, unless it exists."""
+    if not (root / ".asv").exists():
+        with replacing(root / ".asv" / ".gitignore") as partial:
+            partial.write_text("*\n")
 
 
 def benchmark(name: str, title: str, label: str, unit: str) -> dict[str, Any]:

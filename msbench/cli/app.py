@@ -207,9 +207,10 @@ def continuous(
     from msbench.model.duel import Aim
 
     question = continuous.Question(arguments or [], Aim(seconds, least_effect, alpha))
-    with interruptible():
+    files = Files(json, markdown)
+    with interruptible(), files.awaiting_verdict():
         found = continuous.measure(git.repository(), base, head, question)
-    raise typer.Exit(report_changes(found, Files(json, markdown)))
+    raise typer.Exit(report_changes(found, files))
 
 
 @app.command()

@@ -9,6 +9,7 @@ from pathlib import Path
 from string import Template
 
 from msbench import api
+from msbench.asv.project import keep_out_of_git
 from msbench.cli import terminal
 from msbench.config.compose import PACKAGED
 from msbench.errors import InputError
@@ -40,7 +41,8 @@ def write_new(name: str, kind: str) -> None:
     targets = [Path(name)] if kind == "package" else list(files)
     existing = list(filter(Path.exists, targets))
     if existing and (kind != "benchmarks" or existing == targets):
-        raise InputError(f"{existing[0]} exists already, and was left as it is.")
+        others = " So do all the other files." if len(targets) > 1 and existing == targets else ""
+        raise InputError(f"{existing[0]} exists already, and was left as it is.{others}")
     language, suffix = _LANGUAGES.get(kind, ("", ""))
     values = {"name": name, "msbench": _origin(), "language": language, "suffix": suffix}
     for path, template in files.items():
@@ -50,9 +52,17 @@ def write_new(name: str, kind: str) -> None:
             with replacing(path) as partial:
                 text = Template(template.read_text("utf-8")).substitute(values)
                 partial.write_text(text, "utf-8")
+    if kind == "benchmarks":
+        keep_out_of_git(Path())
     terminal.say(f"Wrote {', '.join(str(path) for path in targets if path not in existing)}. Next:")
     for step in steps:
         terminal.say(f"  {step}")
+    if kind == "benchmarks" and "file://" in values["msbench"]:
+        terminal.say(
+            f"The workflow and asv.conf.json install msbench from {values['msbench']}. Before CI "
+            "runs them, put in an address that it can reach, such as a git URL.",
+            "yellow",
+        )
 
 
 def _files_and_steps(name: str, kind: str) -> tuple[dict[Path, Path], list[str]]:

@@ -26,6 +26,24 @@ class Files(NamedTuple):
     json: Path | None
     markdown: Path | None
 
+    def write(self, json: str, markdown: str) -> None:
+        for path, text in ((self.json, json), (self.markdown, markdown)):
+            try:
+                if path:
+                    path.write_text(text, encoding="utf-8")
+            except OSError as error:
+                raise InputError(f"cannot write {path}: {error.strerror}.") from None
+
+    @contextmanager
+    def awaiting_verdict(self) -> Iterator[None]:
+        """Have the files say why there is no verdict. A bad path thus shows before the work."""
+        self.write(*verdicts.no_verdict("The comparison has not finished."))
+        try:
+            yield
+        except InputError as error:
+            self.write(*verdicts.no_verdict(str(error)))
+            raise
+
 
 def report_changes(found: Comparison, files: Files) -> int:
     """Print and write a comparison, and return the exit status."""
@@ -46,12 +64,7 @@ def report_changes(found: Comparison, files: Files) -> int:
     for note in verdicts.notes(found):
         terminal.say(f"note: {note}", "yellow")
     terminal.say(verdicts.headline(found), "bold")
-    for path, text_of in ((files.json, verdicts.json), (files.markdown, verdicts.markdown)):
-        try:
-            if path:
-                path.write_text(text_of(found), encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}.") from None
+    files.write(verdicts.json(found), verdicts.markdown(found))
     return 1 if found.regressions else 0
 
 

@@ -33,6 +33,9 @@ def profile(out: Path, number: int, overrides: list[str], save: Path | None) -> 
             f"{stored.solver} runs in a process of its own, which cannot be profiled from here. "
             "If it is in Python, and this Python has its libraries, add solver.requires=null."
         )
+    if not overrides and trial.configuration.key[:2] != stored.configuration.key[:2]:
+        text = "note: the code or the data has changed since that trial. This profile is of today's"
+        terminal.say(text, "yellow", stderr=True)
     if not stored.value("steps"):
         raise InputError(f"trial {number} took no step. See `msbench debug {out} {number}`.")
     [trace] = Results(out, (number,)).read_traces([stored]).values()

@@ -3,8 +3,10 @@
 import os
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -34,20 +36,17 @@ class Wanted:
         """Check the requirements. A relative path starts from `folder`."""
         wanted = cls()
         for word in _words(text):
-            if address := _FILE_URL.fullmatch(word):
-                word = unquote(address["path"]) + (address["extras"] or "")
             source, _, package = word.partition(":")
-            if source == "conda":
+            if local := _local_package(word, folder):
+                if not local.path.exists():
+                    raise InputError(f"solver.requires: {local.path} does not exist.")
+                wanted.paths.append(local.path)
+                wanted.pypi.append(local.path.as_uri() + local.extras)
+            elif source == "conda":
                 wanted.conda.append(_conda_package(package))
             elif source == "r" and re.fullmatch(r"[A-Za-z][\w.]*", package):
                 wanted.r.append(package)
-            elif _URL.match(word) or ("@" in word and _is_requirement(word)):
-                wanted.pypi.append(word)
-            elif _PATH.fullmatch(word):
-                extras = found[0] if (found := _EXTRAS.search(word)) else ""
-                wanted.paths.append(_existing(word.removesuffix(extras), folder))
-                wanted.pypi.append(wanted.paths[-1].as_uri() + extras)
-            elif _is_requirement(word):
+            elif _URL.match(word) or _is_requirement(word):
                 wanted.pypi.append(word)
             else:
                 raise InputError(
@@ -55,6 +54,30 @@ class Wanted:
                     "spaces, as in 'scikit-learn==1.4.2 numpy<2 conda:gsl ./my_library'."
                 )
         return wanted
+
+
+class _Local(NamedTuple):
+    path: Path
+    extras: str
+
+
+def with_paths_moved(text: str, folder: Path, moved: Callable[[Path], Path]) -> str:
+    """Give the same requirements, with each local package at another place."""
+    words = []
+    for word in _words(text):
+        local = _local_package(word, folder)
+        words.append(f"{moved(local.path)}{local.extras}" if local else word)
+    return shlex.join(words)
+
+
+def _local_package(word: str, folder: Path) -> _Local | None:
+    if address := _FILE_URL.fullmatch(word):
+        word = unquote(address["path"]) + (address["extras"] or "")
+    is_remote = _URL.match(word) or ("@" in word and _is_requirement(word))
+    if is_remote or word.startswith("conda:") or not _PATH.fullmatch(word):
+        return None
+    extras = found[0] if (found := _EXTRAS.search(word)) else ""
+    return _Local((folder / os.path.expanduser(word.removesuffix(extras))).resolve(), extras)
 
 
 def _words(text: str) -> list[str]:
@@ -78,10 +101,3 @@ def _conda_package(spec: str) -> str:
             f"solver.requires: 'conda:{spec}' is no package of conda-forge, as conda:gsl>=2.7 is."
         )
     return spec
-
-
-def _existing(text: str, folder: Path) -> Path:
-    path = (folder / os.path.expanduser(text)).resolve()
-    if not path.exists():
-        raise InputError(f"solver.requires: {path} does not exist.")
-    return path

@@ -24,6 +24,8 @@ def bisect(
     root: Path, good: str, bad: str, question: Question, tell: Callable[[str], None]
 ) -> Culprit | None:
     """Test commits against `good`. Give None if `bad` itself shows no regression."""
+    if git.WORKING_TREE in (good, bad):
+        raise InputError("bisect takes two commits, and not the working tree. Use HEAD.")
     good, bad = git.commit_of(root, good), git.commit_of(root, bad)
     if good == bad or git.git(root, "merge-base", good, bad) != good:
         raise InputError("GOOD must be an ancestor of BAD.")

@@ -15,7 +15,7 @@ from msbench.config import experiment
 from msbench.config.settings import Inline
 from msbench.errors import InputError
 from msbench.gate import git
-from msbench.gate.sides import sides_of
+from msbench.gate.sides import registry_of, sides_of
 from msbench.gate.within import within
 from msbench.model.configuration import Configuration
 from msbench.model.duel import Aim, Course, Duel
@@ -30,8 +30,9 @@ from msbench.schedule.updates import Finished
 from msbench.store.unstored import unstored_record
 from msbench.trial.duel import ratio_of
 
-#: Each pair of processes times this many seeds at most.
-_MOST_SEEDS = 5
+#: Each pair of processes times this many seeds at most, and takes no more once a turn over them
+#: has this share of the duel's seconds.
+_MOST_SEEDS, _SHARE_FOR_A_TURN = 5, 0.02
 #: The chance of a false alarm is shared among the configurations, and this many looks at each.
 _LOOKS = 4
 
@@ -54,9 +55,9 @@ def measure(root: Path, base: str, head: str, question: Question) -> Comparison:
 
 
 def _measure_here(base: Checkout, head: Checkout, question: Question) -> Comparison:
-    plan = make_plan(experiment.read(question.arguments, {}), checkout=head)
-    if plan.registry.failures:
-        raise InputError(f"in {head.name}, {plan.registry.failures[0]}")
+    asked = experiment.read(question.arguments, {})
+    registry_of(head, asked.plugins)
+    plan = make_plan(asked, checkout=head)
     if isinstance(plan.experiment.cluster, Inline):
         raise InputError("cluster=inline cannot hold two revisions. Use cluster.workers=1.")
     pairs, remarks = sides_of(plan, base)
@@ -102,10 +103,13 @@ def _duel(
     base, head = pairs[0]
     restart = plan.registry.get("solver", head.calls.solver.name).restart
     courses: dict[int, tuple[Course, Course]] = {}
+    seconds = 0.0
     for pair in pairs:
         first, second = (scored[trial].measurement for trial in pair)
         have_one_end = first.status is second.status and first.status.is_complete
-        if have_one_end and len(courses) < _MOST_SEEDS:
+        has_room = len(courses) < _MOST_SEEDS and seconds < _SHARE_FOR_A_TURN * aim.seconds
+        if have_one_end and (has_room or not courses):
+            seconds += first.final.time + second.final.time
             courses[pair[1].seed] = (
                 Course.of(first.trace, first.method, restart),
                 Course.of(second.trace, second.method, restart),

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -75,7 +76,12 @@ def _copy_submodules(source: Path, tree: Path) -> None:
     """Check out each submodule that the user has, from their own clone of it."""
     for entry in git(tree, "ls-files", "-z", "--stage").split("\0"):
         description, _, name = entry.partition("\t")
-        if description.startswith("160000") and (source / name / ".git").exists():
+        if not description.startswith("160000"):
+            continue
+        if not (source / name / ".git").exists():
+            text = f"warning: the submodule {name} is empty. `git submodule update --init` fills it"
+            print(text, file=sys.stderr)
+        else:
             git(tree, "clone", "--quiet", "--shared", "--no-checkout", source / name, tree / name)
             git(tree / name, "checkout", "--quiet", "--detach", description.split()[1])
             _copy_submodules(source / name, tree / name)

@@ -33,6 +33,8 @@ class _Request(NamedTuple):
     name: str
     values: dict[str, Any]
     restart: str | None
+    #: Where the relative paths among the values start from.
+    folder: Path
 
 
 class Sides(NamedTuple):
@@ -49,6 +51,8 @@ def sides_of(plan: Plan, base: Checkout) -> Sides:
     trials = plan.trials()
     solvers = list(dict.fromkeys(trial.calls.solver for trial in trials))
     requests = [_request(solver, plan.registry) for solver in solvers]
+    files = map(Path.resolve, plan.experiment.plugins)
+    remarks = {_on_lent(file, base) for file in files if base.lacks(file)}
     answers = within(base, _calls_for, base, plan.experiment.plugins, requests)
     in_base, plugins = dict(zip(solvers, answers, strict=True)), _plugins(plan.registry)
 
@@ -59,7 +63,7 @@ def sides_of(plan: Plan, base: Checkout) -> Sides:
         revisions = of_base, Revision("head", calls.solver, plugins)
         return [_on_side(configuration, calls, revision) for revision in revisions]
 
-    pairs, remarks = [], set[str]()
+    pairs = []
     for configuration, calls, seed in trials:
         if isinstance(found := in_base[calls.solver], str):
             label = configuration.variant.solver.label.overrides
@@ -68,6 +72,13 @@ def sides_of(plan: Plan, base: Checkout) -> Sides:
             first, second = both(configuration, calls, found)
             pairs.append((Trial(*first, seed), Trial(*second, seed)))
     return Sides(pairs, sorted(remarks))
+
+
+def _on_lent(file: Path, base: Checkout) -> str:
+    return (
+        f"{base.name} has no {file.relative_to(base.root)}, and ran that of the working tree. If "
+        "it had the file under another name, changes in it were not measured"
+    )
 
 
 def _on_side(
@@ -88,8 +99,8 @@ def _refuse_imports_from_the_working_tree(registry: Registry, root: Path) -> Non
             path = Path(source.path or "/").resolve()
             if path.is_relative_to(root) and "site-packages" not in path.parts:
                 raise InputError(
-                    f"{source.name} is imported from {path}, and not from each revision. Make the "
-                    "repository a package, or put the module in the plugin's folder or above it."
+                    f"{source.name} is imported from {path}, and not from each revision. Install "
+                    "it as a package, or put the module in the plugin's folder or above it."
                 )
 
 
@@ -98,16 +109,24 @@ def _request(solver: Call, registry: Registry) -> _Request:
     swept = [name for name, key in plugin.parameters.items() if isinstance(key.default, Sweep)]
     values = solver.all_arguments() | solver.file_arguments()
     asked = {name: values[name] for name in (*solver.given, *swept) if name in values}
-    return _Request(solver.name, asked, plugin.restart)
+    assert solver.guest is not None
+    return _Request(solver.name, asked, plugin.restart, solver.guest.folder)
+
+
+def registry_of(checkout: Checkout, plugins: list[Path]) -> Registry:
+    """Load a revision's plugins. Each must import, but for libraries that `requires` may bring."""
+    registry = Registry.load(plugins, checkout.relocated)
+    for failure in registry.failures:
+        if failure not in registry.lacks_libraries.values():
+            raise InputError(f"in {checkout.name}, {failure.replace(f'{checkout.tree}/', '')}")
+    return registry
 
 
 def _calls_for(
     checkout: Checkout, plugins: list[Path], requests: list[_Request]
 ) -> list[Revision | str]:
     """In a revision's process, make each request's call, or say why there is none."""
-    registry = Registry.load(plugins, checkout.relocated)
-    if registry.failures:
-        raise InputError(f"in {checkout.name}, {registry.failures[0]}")
+    registry = registry_of(checkout, plugins)
     maker = CallMaker(registry, Resolver(), GuestMaker(registry, Builder(), checkout))
     calls = [_call_for(request, registry, maker) for request in requests]
     files = _plugins(registry)
@@ -118,7 +137,8 @@ def _call_for(request: _Request, registry: Registry, maker: CallMaker) -> Call |
     if request.name not in registry.names("solver"):
         return "there is no such solver"
     plugin = registry.get("solver", request.name)
-    given = {name: Given(escaped(value), Layer({})) for name, value in request.values.items()}
+    layer = Layer({}, request.folder)
+    given = {name: Given(escaped(value), layer) for name, value in request.values.items()}
     try:
         call, *_ = maker.calls(plugin, given, lambda key: None)
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,6 @@ from msbench.environments import pypi
 from msbench.environments.builder import Builder
 from msbench.errors import InputError
 from msbench.plan.checkout import Checkout
-from msbench.plan.guests import requirements_of
 from msbench.schedule import signals
 
 T = TypeVar("T")
@@ -33,10 +33,10 @@ def within(checkout: Checkout, function: Callable[..., T], *arguments: Any) -> T
     first_path = os.environ.get(_FIRST_PATH) or os.pathsep.join(filter(None, sys.path))
     with tempfile.TemporaryDirectory(prefix="msbench-") as folder:
         path = first_path.split(os.pathsep)
-        if checkout.is_package:
+        if checkout.packages:
             site = _built(checkout)
             # Only the package comes first. The harness keeps its own NumPy, and its own msbench.
-            path = [str(_package_alone(site, Path(folder))), *path, str(site)]
+            path = [str(_packages_alone(site, Path(folder))), *path, str(site)]
         exchange = Path(folder, "call")
         exchange.write_bytes(pickle.dumps((path, pickle.dumps((function, arguments)))))
         words = [sys.executable, "-P", "-c", _CALL, str(exchange)]
@@ -62,14 +62,14 @@ def answer(call: bytes, exchange: str) -> None:
 
 
 def _built(checkout: Checkout) -> Path:
-    environment = Builder().environment(requirements_of(checkout, None), Path(), None)
+    environment = Builder().environment(shlex.join(map(str, checkout.packages)), Path(), None)
     if environment.fault:
         raise InputError(f"{checkout.name} does not build.")
     return pypi.site_of(environment.parts[-1])
 
 
-def _package_alone(site: Path, folder: Path) -> Path:
-    """Make a folder with links to the one package of `site` that was installed from a folder."""
+def _packages_alone(site: Path, folder: Path) -> Path:
+    """Make a folder with links to the packages of `site` that were installed from folders."""
     (alone := folder / "site-packages").mkdir()
     for origin in site.glob("*.dist-info/direct_url.json"):
         if "dir_info" in origin.read_text():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msbench.model.status import Status
@@ -56,3 +57,5 @@ class Guest:
 
     environment: Environment
     program: Program | None
+    #: Where the relative paths of its `requires` start from.
+    folder: Path

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from msbench.environments.builder import Planner
+from msbench.environments.wanted import with_paths_moved
 from msbench.errors import InputError
 from msbench.model.guest import Guest, Program
 from msbench.plan.checkout import Checkout
@@ -33,8 +34,11 @@ class GuestMaker:
         A solver that the user has not chosen is a reference, or the part of another.
         """
         is_of_checkout = self._checkout is not None and is_chosen
-        if self._checkout and is_chosen and not plugin.program:
-            requires = requirements_of(self._checkout, requires)
+        base = (folder or _folder_of(plugin)).absolute()
+        if self._checkout and is_chosen:
+            own = [] if plugin.program else self._checkout.packages
+            moved = with_paths_moved(requires or "", base, self._checkout.relocated)
+            requires = f"{moved} {shlex.join(map(str, own))}".strip()
         if failure := self._registry.lacks_libraries.get((plugin.kind, plugin.name)):
             if not requires or plugin.program:
                 raise InputError(f"{failure}. Install it, or name it in solver.requires.")
@@ -42,14 +46,7 @@ class GuestMaker:
         if not (requires or plugin.program or is_of_checkout):
             return None
         program = self._program(plugin)
-        base = (folder or _folder_of(plugin)).absolute()
-        return Guest(self._environments.environment(requires or "", base, program), program)
-
-
-def requirements_of(checkout: Checkout, others: str | None) -> str:
-    """Add a revision's package, if it is one, to a solver's own requirements."""
-    own = shlex.quote(str(checkout.tree)) if checkout.is_package else None
-    return " ".join(filter(None, [others, own]))
+        return Guest(self._environments.environment(requires or "", base, program), program, base)
 
 
 def _folder_of(plugin: Plugin) -> Path:

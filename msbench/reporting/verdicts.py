@@ -81,6 +81,12 @@ def json(found: Comparison) -> str:
     return to_json(content, indent=2, inf_nan_mode="null").decode() + "\n"
 
 
+def no_verdict(cause: str) -> tuple[str, str]:
+    """Give the JSON and the Markdown of a comparison that could not be made."""
+    content = to_json({"verdict": "error", "notes": [cause]}, indent=2).decode()
+    return f"{content}\n", f"**Error.** {markup.in_markdown(cause)}\n"
+
+
 def _as_json(row: Measured) -> dict[str, Any]:
     timing = dict.fromkeys(("ratio", "low", "high", "pairs"))
     if row.ratio:

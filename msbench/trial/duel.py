@@ -23,6 +23,9 @@ from msbench.trial.ratio import Ratio
 
 #: Starting a pair takes a second or two, so it runs for about as long.
 _PAIR_SECONDS = 1.2
+#: The slower the head, the fewer pairs fit. So a duel that looks this bad gets this multiple of its
+#: seconds, lest the worst slowdowns pass as undecided.
+_GROSS_SLOWDOWN, _OVERTIME = 1.4, 4
 _TRIM, _MOST_PADDING = 0.25, 2**16
 _BASE, _HEAD = 0, 1
 
@@ -53,7 +56,9 @@ class Referee:
             measurement = Measurement(Status.FINISHED, trace=tuple(pairs))
             self._monitor.keep_measurement(measurement)
             after_another = (monotonic() - started) * (len(pairs) + 1) / len(pairs)
-            if ratio_of(measurement, aim.alpha).settles(aim) or after_another > aim.seconds:
+            ratio = ratio_of(measurement, aim.alpha)
+            allowed = aim.seconds * (_OVERTIME if ratio.value > _GROSS_SLOWDOWN else 1)
+            if ratio.settles(aim) or after_another > allowed:
                 return measurement
 
     def _pair(self, number: int) -> Checkpoint:

@@ -7,6 +7,7 @@ small ones.
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -94,9 +95,17 @@ def test_the_rule_keeps_its_error_rates_over_all_its_looks():
 
 
 def test_an_unknown_revision_is_named(first):
-    done = command("continuous", "mian", ".", *QUICK)
+    done = command("continuous", "mian", ".", *QUICK, "--markdown=found.md")
     assert done.returncode == 2
     assert "'mian' is no revision" in done.stderr
+    assert "is no revision" in Path("found.md").read_text()
+
+
+def test_a_plugin_that_does_not_import_is_named_first(first):
+    write("bench/wrapper.py", "import nowhere")
+    done = command("continuous", "HEAD", ".", *QUICK)
+    assert done.returncode == 2
+    assert "nowhere" in done.stderr and "unknown solver" not in done.stderr
 
 
 def test_a_module_that_would_come_from_the_working_tree_on_both_sides_is_refused(
@@ -158,6 +167,54 @@ def test_both_sides_meet_the_heads_problem_and_a_new_solver_is_passed_over(first
     [row] = found["configurations"]
     assert not kinds and row["steps"]["base"] == row["steps"]["head"] > 20
     assert "solver=added is not compared" in found["notes"][-1]
+
+
+@slow
+def test_a_new_wrapper_and_its_new_helper_are_lent_to_the_base_with_a_note(first):
+    write("bench/helper.py", "")
+    write("bench/other.py", WRAPPER.replace("import mylib", "import helper, mylib"))
+    write("bench/experiment.yaml", EXPERIMENT.replace("wrapper", "other"))
+    found, _ = gate("HEAD", ".", *UNTIMED)
+    assert found["compared"] == 1
+    assert "HEAD has no bench/other.py" in found["notes"][-1]
+
+
+@slow
+def test_a_gross_slowdown_gets_the_time_to_be_told(first):
+    library(body="time.sleep(1)")
+    assert gate("HEAD", ".", "bench/experiment.yaml", "--seconds=8")[1] == {"slower"}
+
+
+PROJECT = """
+    [project]
+    name = "mylib"
+    version = "1"
+    [build-system]
+    requires = ["hatchling"]
+    build-backend = "hatchling.build"
+"""
+
+
+@slow
+@pytest.mark.parametrize("is_installed", [False, True], ids=["required", "installed"])
+def test_a_package_in_a_subfolder_is_built_for_each_side(
+    first, is_installed, monkeypatch, tmp_path_factory
+):
+    shutil.rmtree("mylib")
+    write("python/pyproject.toml", PROJECT)
+    library("python/")
+    if is_installed:
+        site = tmp_path_factory.mktemp("elsewhere") / "site-packages"
+        words = "pip", "install", "--quiet", f"--target={site}", "./python"
+        subprocess.run([sys.executable, "-m", "uv", *words], check=True)
+        monkeypatch.setenv("PYTHONPATH", str(site))
+    else:
+        solver = "solver: {name: mine, requires: ../python}"
+        write("bench/experiment.yaml", EXPERIMENT.replace("solver: mine", solver))
+        write("bench/wrapper.py", WRAPPER.replace("= mylib.STEP", "= 1.0"))
+    base = commit()
+    library("python/", body="size /= 4")
+    assert gate(base, commit(), *UNTIMED)[1] == {"more steps"}
 
 
 def as_package():
@@ -229,10 +286,25 @@ def test_history_files_each_commit_once_against_one_baseline(first):
     assert "Filed 1 commit" in command("history", first, *arguments).stdout
     assert "Filed 1 commit" in command("history", f"{first}..HEAD", *arguments).stdout
     assert "Filed 0 commits" in command("history", f"{first}..HEAD", *arguments).stdout
+    assert (
+        "Filed 1 commit"
+        in command("history", "HEAD", *arguments, "--seconds=0", "stop.steps=9").stdout
+    )
+    assert ".asv" not in git("status", "--porcelain")
     [path] = Path(".asv/results").glob(f"*/{second[:8]}-msbench.json")
     filed = json.loads(path.read_text())["results"]
-    [ratio] = (value[0][0] for name, value in filed.items() if name.endswith(".time"))
-    assert ratio > 3
+    ratios = [value[0][0] for name, value in filed.items() if name.endswith(".time")]
+    assert len(ratios) == 2 and min(ratios) > 3
+
+
+@slow
+def test_the_baseline_of_a_history_is_the_first_commit_that_works(first):
+    library(body="syntax error")
+    commit()
+    library(body="pass  # Mended.")
+    commit()
+    done = command("history", f"{first}..HEAD", *UNTIMED, "seed=0")
+    assert done.stdout.count("skip") == 1 and "Filed 1 commit" in done.stdout
 
 
 @slow
