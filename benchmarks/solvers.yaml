@@ -23,5 +23,7 @@ blocks:
   - {problem: logistic, data: {name: logit, n: 10000}, solver: [newton, saga]}
   - {problem: lasso, data: *dense, solver: [cd, fista, {name: sklearn, method: cd}]}
   - {problem: nuclear, data: {name: uniform, q: 10}, solver: [admm, maxmin]}
+  - {problem: {name: lasso, lam_ratio: 0.01, path: 100}, data: *dense, solver: active_set}
+  - {problem: [svm, logistic], data: breast_cancer, solver: auto}
   - {problem: constrained, data: {name: gaussian, n: 300, p: 150}, solver: interior_point}
   - {problem: {name: tsybakov, budget: 262144}, solver: epoch_gd}

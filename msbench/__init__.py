@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from msbench.api import load as load
     from msbench.api import report as report
     from msbench.api import run as run
+    from msbench.api import solve as solve
     from msbench.errors import BudgetSpent as BudgetSpent
     from msbench.errors import InputError as InputError
     from msbench.errors import Unsupported as Unsupported
@@ -36,13 +37,14 @@ if TYPE_CHECKING:
     from msbench.plugins.declare import study as study
     from msbench.plugins.parameters import Sweep as Sweep
     from msbench.plugins.ranking import Ranking as Ranking
+    from msbench.solving import Solution as Solution
     from msbench.store.results import Results as Results
 
 # Names load on first use, so that `msbench --help` imports no numerical library.
 _MODULES = {
     "analysis.claims": ["Claim", "Estimate", "Plot"],
     "analysis.rates": ["rates"],
-    "api": ["charts", "check", "load", "report", "run"],
+    "api": ["charts", "check", "load", "report", "run", "solve"],
     "errors": ["BudgetSpent", "InputError", "Unsupported"],
     "model.record": ["TrialRecord"],
     "model.status": ["Status"],
@@ -59,6 +61,7 @@ _MODULES = {
     "plugins.declare": ["data", "observer", "plugin", "problem", "ranking", "solver", "study"],
     "plugins.parameters": ["Sweep"],
     "plugins.ranking": ["Ranking"],
+    "solving": ["Solution"],
     "store.results": ["Results"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from msbench import driver
+from msbench import driver, solving
 from msbench.analysis.overview import Overview
 from msbench.config import experiment
 from msbench.errors import InputError
@@ -19,24 +19,37 @@ from msbench.store.results import Results
 
 #: The kinds of plugin that the conformance suite has no checks for.
 _UNCHECKED_KINDS = ("study", "observer", "ranking")
+#: A word of a command line, or several.
+Argument = str | os.PathLike[str] | Iterable[str]
 
 
-def run(*arguments: str | os.PathLike[str] | Iterable[str], **keywords: Any) -> Results:
+def run(*arguments: Argument, **keywords: Any) -> Results:
     """Run a sweep, or what is missing of it, and return its trials.
 
     `arguments` are those of `msbench run`. `keywords` are the keys of an experiment file, where
     a plugin's function can stand for its name, and a Dask client for the cluster:
     `run("problem=lasso", solver=[my_solver, "cd"], cluster=client)`.
     """
-    words = [
+    plan = make_plan(experiment.read(_words(arguments), keywords))
+    for notice in driver.notices(plan):
+        warnings.warn(notice, stacklevel=2)
+    return driver.execute(plan, lambda _: None, warnings.warn)
+
+
+def solve(*arguments: Argument, **keywords: Any) -> solving.Solution:
+    """Solve one instance in this process, by `auto` unless a solver is named. Nothing is written.
+
+    It takes what `run` takes: `solve("problem=lasso", data=Dataset(X, y)).w`.
+    """
+    return solving.solve(_words(arguments), keywords)
+
+
+def _words(arguments: Iterable[Argument]) -> list[str]:
+    return [
         os.fspath(word)
         for argument in arguments
         for word in ([argument] if isinstance(argument, (str, os.PathLike)) else argument)
     ]
-    plan = make_plan(experiment.read(words, keywords))
-    for notice in driver.notices(plan):
-        warnings.warn(notice, stacklevel=2)
-    return driver.execute(plan, lambda _: None, warnings.warn)
 
 
 def load(

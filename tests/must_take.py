@@ -31,6 +31,10 @@ _KINKED = _HINGE | {"multiclass svm"}
 MUST_TAKE = {
     "adagrad": _SMOOTH_SEPARABLE | _KINKED,
     "admm": _NUCLEAR | {"decomposition"} | {name for name in PROBLEMS if name.startswith("norms")},
+    "active_set": _LASSO | _RIDGE | _both("elastic net"),
+    "auto": _SMOOTH_SEPARABLE | _KINKED | _GROUPS | _NUCLEAR,
+    "cholesky_newton": _L2_ONE_TARGET | _POISSON,
+    "svm_interior_point": _HINGE,
     "block_cd": _both("group lasso"),
     "cd": _L1_ONE_TARGET | _ELASTIC | _L2_ONE_TARGET,
     "cone_program": _NUCLEAR,

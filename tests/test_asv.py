@@ -87,6 +87,7 @@ def test_a_reused_sweep_is_filed_under_its_own_commit_and_its_name_stays():
     assert list(filed_names()) == ["lasso_intercept_True_gaussian_n_30_p_20_cd_f3c3"]
 
 
+@pytest.mark.slow
 def test_no_two_files_share_a_name_and_each_keeps_its_own():
     git("init", "-q", "-b", "main")
     commit()

@@ -51,8 +51,13 @@ class Experiment:
     resolver: Resolver
 
 
-def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
-    """Make an experiment of a command line, and of the keyword arguments of `msbench.run`."""
+def read(
+    arguments: Iterable[str], keywords: Mapping[str, Any], defaults: Mapping[str, Any] = {}
+) -> Experiment:
+    """Make an experiment of a command line, and of the keyword arguments of `msbench.run`.
+
+    `defaults` take the place of the packaged ones.
+    """
     given = parse_arguments(arguments) | {
         key: _plain(_as_plugin(value) if key == "data" else value)
         for key, value in keywords.items()
@@ -60,7 +65,7 @@ def read(arguments: Iterable[str], keywords: Mapping[str, Any]) -> Experiment:
     chosen = given.pop("experiment", None)
     if chosen is None and not given.keys() & {"problem", "data", "blocks"}:
         chosen = "default"
-    defaults, resolver = compose.base(), Resolver()
+    defaults, resolver = {**compose.base(), **defaults}, Resolver()
     stacks = [_flattened([Layer(defaults), *layers]) for layers in _sources(chosen, given)]
     blocks = [[*stack[:-1], block, stack[-1]] for stack in stacks for block in _blocks(stack)]
     _apply_deletions(blocks)
@@ -130,11 +135,16 @@ def parse_arguments(arguments: Iterable[str]) -> dict[str, Any]:
     return given
 
 
+def is_data_itself(value: Any) -> bool:
+    """Whether the value of `data` is a data set, and does not name a source of one."""
+    return not (callable(value) or isinstance(value, (str, list, tuple, Mapping)))
+
+
 def _as_plugin(value: Any) -> Any:
     """A data set that Python code passes as it is becomes the data source `arrays`."""
     if isinstance(value, (tuple, list)) and any(hasattr(item, "shape") for item in value):
         raise InputError("pass arrays as data=msbench_problems.Dataset(X, y).")
-    if callable(value) or isinstance(value, (str, list, tuple, Mapping)):
+    if not is_data_itself(value):
         return value
 
     def arrays() -> Any:

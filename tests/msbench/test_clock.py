@@ -290,6 +290,7 @@ WAITS = """
 
 
 @pytest.mark.parametrize("whole_job", [False, True])
+@pytest.mark.slow
 def test_a_suspended_trial_is_measured_again(processes, whole_job):
     write("mine.py", HEAD + WAITS)
     driver = processes.driver(*SMALL, "plugins=[mine.py]", "solver=spins", "stop.time=3")
@@ -309,6 +310,7 @@ def test_a_suspended_trial_is_measured_again(processes, whole_job):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says who waits for a core")
+@pytest.mark.slow
 def test_a_trial_that_stays_disturbed_is_marked_in_every_view_and_a_timeout_is_not_reused():
     core = str(min(os.sched_getaffinity(0)))
     pinned = ["taskset", "-c", core, sys.executable]

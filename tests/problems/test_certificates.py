@@ -2,19 +2,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from msbench import Answer, Unsupported, choice
-from msbench.plugins.registry import Registry
+from instances import build
+from msbench import Answer, Unsupported
 from msbench_problems import Dataset
 from msbench_problems.formulations.lasso import lasso
 from msbench_problems.formulations.svm import svm
 from reference import PROBLEMS, make_data, optimum
-
-
-def build(name, X, y):
-    parameters, registry = dict(PROBLEMS[name]), Registry.load()
-    if "penalty" in parameters:
-        parameters["penalty"] = choice(registry.get("penalty", parameters["penalty"]).function)
-    return registry.get("problem", parameters.pop("name")).function(Dataset(X, y), **parameters)
 
 
 @pytest.mark.parametrize("name", PROBLEMS)

@@ -21,9 +21,14 @@ CASES = {
     "svm intercept": ([[9], [11]], [-1, 1], SVM | {"intercept": True}, 0.5),
 }
 #: These must take every case of their problem.
-CORE = {"lasso": {"cd", "fista", "working_set"}, "svm": {"dual_cd"}}
+CORE = {
+    "lasso": {"active_set", "auto", "cd", "fista", "working_set"},
+    "svm": {"auto", "dual_cd", "svm_interior_point"},
+}
 #: Methods with no linear rate are held to progress, in test_every_solver.py.
 FAST = [
+    "active_set",
+    "auto",
     "cd",
     "dual_cd",
     "fista",
@@ -31,6 +36,7 @@ FAST = [
     "multistage",
     "proximal_gradient",
     "sklearn",
+    "svm_interior_point",
     "working_set",
 ]
 

@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 import msbench
+from instances import build
 from msbench.plugins.registry import Registry
 from msbench_problems import Dataset
 from reference import PROBLEMS, make_data, optimum
@@ -16,6 +17,7 @@ from support import ISTA, SMALL, inline, write
 POINTS = 4
 PLAIN = ["lasso", "weighted lasso", "elastic net", "l1 logistic", "elastic logistic", "group lasso"]
 NAMES = [*PLAIN, *(f"{name} with intercept" for name in PLAIN)]
+QUICK = ["lasso with intercept", "elastic net", "group lasso"]
 PLUGINS = """
     import os, time
     import numpy as np
@@ -67,13 +69,7 @@ def own_plugins():
 @cache
 def summed_optima(name):
     X, y = make_data(name)
-    given = {key: value for key, value in PROBLEMS[name].items() if key != "name"}
-    problem = Registry.load().get("problem", PROBLEMS[name]["name"])
-    if "penalty" in given:
-        penalty = Registry.load().get("penalty", given.pop("penalty")).function
-        own = {"l1_ratio": given.pop("l1_ratio")} if "l1_ratio" in given else {}
-        given["penalty"] = msbench.choice(penalty, **own)
-    lams = problem.function(Dataset(X, y), **given, path=POINTS).view.lams
+    lams = build(name, X, y, path=POINTS).view.lams
     optima = [optimum(name, X, y, lam=float(lam)) for lam in lams]
     # The first lam is the least at which the null model is optimal.
     assert optimum(name, X, y, lam=2 * lams[0]) == pytest.approx(optima[0], rel=1e-8)
@@ -95,10 +91,14 @@ def check(name, storage, solver, *arguments):
     return taken
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in NAMES]
+)
 def test_each_kind_of_path_is_certified_and_solved(name):
-    taken = check(name, np.array, ["fista", "sklearn"], "cluster=inline", "stop.time=1")
-    assert "fista" in set(taken.solver)
+    taken = check(
+        name, np.array, ["active_set", "auto", "fista", "sklearn"], "cluster=inline", "stop.time=1"
+    )
+    assert {"auto", "fista"} <= set(taken.solver)
 
 
 @pytest.mark.slow
@@ -116,7 +116,7 @@ def test_each_method_of_a_peer_follows_our_paths(peer, least, storage):
     assert sum(len(check(name, storage, solver, cluster)) > 0 for name in NAMES) >= least
 
 
-@pytest.mark.parametrize("solver", ["whole", "checks_its_start", "box", "cd"])
+@pytest.mark.parametrize("solver", ["whole", "checks_its_start", "box", "cd", "active_set"])
 def test_every_style_of_solver_gives_the_rows_of_the_closed_form(solver):
     results = msbench.run(*HALVING, f"solver={solver}", "save_answers=true", **DIAGONAL)
     [row] = results.trials.itertuples()

@@ -12,7 +12,7 @@ from msbench_problems.multiclass import SumHinge
 from msbench_problems.penalties import L2
 
 
-@problem(reference=["newton", "dual_cd", "cvxpy"], solvers=["dual_cd", "sklearn"])
+@problem(reference=["newton", "auto", "cvxpy"], solvers=["dual_cd", "sklearn"])
 def svm(
     data: Dataset,
     C: PositiveFloat = 1.0,
@@ -25,7 +25,7 @@ def svm(
     return certified(composite(data, chosen, choice(L2), intercept), data)
 
 
-@problem(reference=["newton", "dual_cd", "cvxpy"], solvers=["dual_cd", "sklearn"])
+@problem(reference=["newton", "auto", "cvxpy"], solvers=["dual_cd", "sklearn"])
 def svr(
     data: Dataset,
     C: PositiveFloat = 1.0,

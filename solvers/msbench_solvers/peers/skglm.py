@@ -78,7 +78,8 @@ def _estimator(skglm: Any, problem: Composite, method: str, options: dict[str, A
                 raise Unsupported("its group lasso estimates step sizes at random on sparse data")
             return skglm.GroupLasso(wrapping.group_members(problem, groups), alpha, **options)
         case Logistic(), L1() | ElasticNet() if method == "cd":
-            parts = skglm.datafits.Logistic(), skglm.penalties.L1_plus_L2(alpha, l1_ratio)
+            l1, net = skglm.penalties.L1(alpha), skglm.penalties.L1_plus_L2(alpha, l1_ratio)
+            parts = skglm.datafits.Logistic(), l1 if l1_ratio == 1 else net
             return skglm.GeneralizedLinearEstimator(*parts, skglm.solvers.AndersonCD(**options))
         case Logistic(), L1() | ElasticNet():
             return skglm.SparseLogisticRegression(alpha, l1_ratio, **options | {"max_epochs": 1000})
