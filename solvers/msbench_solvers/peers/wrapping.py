@@ -13,6 +13,7 @@ from msbench import Unsupported
 from msbench_problems import Composite, CompositePath
 from msbench_problems.arrays import Array
 from msbench_problems.losses import Squared
+from msbench_problems.null_model import null_model
 from msbench_problems.penalties import l1_share
 
 #: For iteration limits, which must never be what stops a peer.
@@ -112,9 +113,13 @@ def centred_path(problem: CompositePath, routine: Callable[..., Array]) -> Array
 
 
 def refitted_path(problem: CompositePath, estimator_for: Callable[[Composite], Any]) -> Array:
-    """Fit an estimator that has `warm_start` to each point, where a library has no path routine."""
-    rows, fitted = [], dict[str, Any]()
-    for index in range(len(problem.ratios)):
+    """Fit an estimator that has `warm_start` to each point, where a library has no path routine.
+
+    The point at lam_max is the null model. An estimator that ends when its coefficients stand still
+    would not fit the intercept there.
+    """
+    rows, fitted = [null_model(problem)] if problem.ratios[0] > 1 else [], dict[str, Any]()
+    for index in range(len(rows), len(problem.ratios)):
         estimator = estimator_for(problem.point(index))
         vars(estimator).update(fitted)
         estimator.fit(problem.features, problem.y)
