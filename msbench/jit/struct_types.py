@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numba
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import (
@@ -22,6 +23,8 @@ from numba.extending import (
 from msbench.identity.code import class_digest
 from msbench.identity.hashing import digest
 from msbench.jit.intrinsics import INLINED
+
+_array_types: dict[tuple[Any, int, int], Any] = {}
 
 
 class StructType(types.Type):
@@ -66,8 +69,18 @@ def type_of(struct: Any) -> StructType:
     """The numba type of a struct, from its class and the types of its fields."""
     cls: Any = type(struct)
     type_class, fields = _expose(cls)
-    members = tuple((name, numba.typeof(getattr(struct, name))) for name in fields)
+    members = tuple((name, _type_of_field(getattr(struct, name))) for name in fields)
     return _interned(type_class, members)
+
+
+def _type_of_field(value: Any) -> Any:
+    """numba takes microseconds over an array's type, which a small solve would notice."""
+    if type(value) is not np.ndarray:
+        return numba.typeof(value)
+    kind = value.dtype, value.ndim, value.flags.num
+    if kind not in _array_types:
+        _array_types[kind] = numba.typeof(value)
+    return _array_types[kind]
 
 
 @cache
