@@ -76,9 +76,8 @@ def debug(out: Path, number: int, overrides: list[str]) -> int:
             text = "note: its data or its problem's code is not known to be what it was"
             terminal.say(text, "yellow", stderr=True)
         measured = Runner(_Debugging(), plan.registry.pickles).run(trial)
-        terminal.say(
-            f"{measured.status}: {measured.message or json.dumps(measured.final._asdict())}"
-        )
+        scores = {key: value for key, value in measured.final._asdict().items() if key != "answer"}
+        terminal.say(f"{measured.status}: {measured.message or json.dumps(scores)}")
         if trial.calls.solver.guest and measured.traceback:  # pdb cannot reach another process.
             terminal.say(measured.traceback)
         has_failed |= measured.status.is_failure

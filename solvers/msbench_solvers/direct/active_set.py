@@ -114,7 +114,8 @@ class _Path:
             is_solved = np.resize(self._check(lams[checked], points[checked]), len(lams))
             may_trust_gram &= not checks_last_only
 
-            is_idle = len(batch) and not is_solved.any() and self._entry_lams.max() <= lams[-1]
+            violators = int(np.count_nonzero(self._entry_lams > lams[-1]))
+            is_idle = len(batch) and not is_solved.any() and not violators
             idle_rounds = idle_rounds + 1 if is_idle else 0
             if idle_rounds > _MOST_IDLE_ROUNDS:
                 is_solved[:], has_stalled, idle_rounds = True, True, 0
@@ -123,7 +124,6 @@ class _Path:
             if len(batch):
                 self._rows[batch[:, None], self._set.chosen] = points
                 pending = np.concatenate([batch[~is_solved], pending[len(batch) :]])
-            violators = int(np.count_nonzero(self._entry_lams > lams[-1]))
             wanted = max(0, self._set.members - members) + min(violators, self._set.members)
         return Outcome(self._rows, len(self._rows), has_stalled)
 
