@@ -42,17 +42,6 @@ class HasDecoy(Protocol):
 
 
 @runtime_checkable
-class HasPoints(Protocol):
-    """The view of a path: several problems, of which it also stands for the last.
-
-    A solver that names its class gets all of it. Any other gets one point after another.
-    """
-
-    def point(self, index: int, start: Any) -> Any:
-        """Give one problem's view, with the answer to the one before, or None, as its start."""
-
-
-@runtime_checkable
 class Describable(Protocol):
     """Data that can say what it holds, for the user to check after a file was read."""
 
@@ -171,7 +160,11 @@ class ConvexScorer(Scorer):
 
 
 class PathScorer(Scorer):
-    """Scores an answer with a row for each point of a path. The worst point's `error` counts."""
+    """Scores an answer with a row for each point of a path. The worst point's `error` counts.
+
+    The path's view also stands for its last point. Its method `point(index, start)` gives the view
+    of any point, with the answer to the one before, or None, as its start.
+    """
 
     def __init__(self, points: Sequence[Scorer]) -> None:
         self.points, self.shape = points, (len(points), *points[0].shape)

@@ -12,7 +12,6 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from msbench.errors import Unsupported
 from msbench.model.guest import REQUIRES
-from msbench.plugins.contract import HasPoints
 from msbench.plugins.parameters import REQUIRED, Parameter
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -72,10 +71,9 @@ class Plugin:
             return self.layout
         return self.layout(view, **{name: arguments[name] for name in self._layout_parameters})
 
-    def needs_warm_starts(self, view: Any) -> bool:
-        """Whether a view is a path, which this solver can only take a point at a time."""
-        whole = tuple(cls for cls in self.views if hasattr(cls, "point"))
-        return isinstance(view, HasPoints) and not isinstance(view, whole)
+    def takes_whole(self, path: Any) -> bool:
+        """Whether a solver names the class of a path's view, and not only that of its points."""
+        return any(isinstance(path, cls) and hasattr(cls, "point") for cls in self.views)
 
     def methods_for(self, view: Any, arguments: dict[str, Any]) -> dict[str, dict[str, Any]]:
         """Give the arguments for each method that competes. Without a choice, its name is ""."""

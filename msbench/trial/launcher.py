@@ -9,7 +9,7 @@ from typing import Any
 from msbench.errors import Unsupported
 from msbench.model.call import Call
 from msbench.model.duel import Course
-from msbench.plugins.contract import arranged
+from msbench.plugins.contract import PathScorer, arranged
 from msbench.plugins.declare import Plugin
 from msbench.trial.clock import Clock
 from msbench.trial.decoys import decoy_of
@@ -58,7 +58,9 @@ class Launcher:
 
     @property
     def needs_warm_starts(self) -> bool:
-        return self.plugin.needs_warm_starts(self.built.instance.view)
+        """Whether the instance is a path, which the solver can only take a point at a time."""
+        view, scorer = self.built.instance.view, self.built.instance.scorer
+        return isinstance(scorer, PathScorer) and not self.plugin.takes_whole(view)
 
     def at_point(self, index: int, start: Any) -> "Launcher":
         """Give the launcher for one point of a path, with this warm start."""

@@ -180,6 +180,12 @@ def test_a_new_wrapper_and_its_new_helper_are_lent_to_the_base_with_a_note(first
 
 
 @slow
+def test_a_duel_repeats_the_steps_of_each_point_of_a_path(first):
+    library(body="time.sleep(0.02)")
+    assert gate("HEAD", ".", *QUICK, "problem.path=5", "seed=0")[1] == {"slower"}
+
+
+@slow
 def test_a_gross_slowdown_gets_the_time_to_be_told(first):
     library(body="time.sleep(1)")
     assert gate("HEAD", ".", "bench/experiment.yaml", "--seconds=8")[1] == {"slower"}
