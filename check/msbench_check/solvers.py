@@ -73,10 +73,12 @@ def _edited_input(trials: list[TrialRecord]) -> str:
 
 
 def _unrepeatable(trials: list[TrialRecord]) -> str:
-    objectives: dict[tuple[str, str], set[str]] = defaultdict(set)
+    objectives: dict[tuple[object, ...], set[str]] = defaultdict(set)
     for trial in trials:
         if trial.configuration.budget.steps != _STEPS and trial.status is not Status.TIMEOUT:
-            objectives[trial.instance, trial.method].add(repr(trial.final.objective))
+            # Where methods compete, their times decide which wins, and how far its search gets.
+            course = (trial.method, repr(trial.value("setting"))) if trial.method else ()
+            objectives[trial.instance, *course].add(repr(trial.final.objective))
     if any(len(found) > 1 for found in objectives.values()):
         return "two runs with one seed differ. Draw from a parameter named rng"
     return ""
