@@ -95,9 +95,7 @@ def check(name, storage, solver, *arguments):
     "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in NAMES]
 )
 def test_each_kind_of_path_is_certified_and_solved(name):
-    taken = check(
-        name, np.array, ["active_set", "auto", "fista", "sklearn"], "cluster=inline", "stop.time=1"
-    )
+    taken = check(name, np.array, ["active_set", "auto", "fista", "sklearn"], "cluster=inline")
     assert {"auto", "fista"} <= set(taken.solver)
 
 
