@@ -4,9 +4,9 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from msbench import driver, solving
+from msbench import driver
 from msbench.analysis.overview import Overview
 from msbench.config import experiment
 from msbench.errors import InputError
@@ -16,6 +16,9 @@ from msbench.plugins.declare import plugin_of
 from msbench.plugins.registry import Registry
 from msbench.reporting.page import Report
 from msbench.store.results import Results
+
+if TYPE_CHECKING:
+    from msbench.solving import Solution
 
 #: The kinds of plugin that the conformance suite has no checks for.
 _UNCHECKED_KINDS = ("study", "observer", "ranking")
@@ -36,11 +39,13 @@ def run(*arguments: Argument, **keywords: Any) -> Results:
     return driver.execute(plan, lambda _: None, warnings.warn)
 
 
-def solve(*arguments: Argument, **keywords: Any) -> solving.Solution:
+def solve(*arguments: Argument, **keywords: Any) -> "Solution":
     """Solve one instance in this process, by `auto` unless a solver is named. Nothing is written.
 
     It takes what `run` takes: `solve("problem=lasso", data=Dataset(X, y)).w`.
     """
+    from msbench import solving  # Reading results, or a stored sweep, need not import this.
+
     return solving.solve(_words(arguments), keywords)
 
 

@@ -1,10 +1,9 @@
 """`msbench.solve`: one certified answer, in this process, with no store and no measurement."""
 
 import json
-import random
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,7 +21,7 @@ from msbench.trial.certified_run import certified_answer
 from msbench.trial.guests.process import Guests
 from msbench.trial.instances import BuiltInstance, Instances
 from msbench.trial.launcher import Launcher
-from msbench.trial.loader import Loader
+from msbench.trial.loader import Loader, global_generators_kept
 from msbench.trial.monitor import Monitor
 
 _DEFAULT_SOLVER = "auto"
@@ -77,7 +76,7 @@ def solve(words: list[str], keywords: Mapping[str, Any]) -> Solution:
     if solver.guest and solver.guest.environment.fault:
         raise InputError(f"{solver.name}: {solver.guest.environment.fault[1]}")
     with (
-        _global_generators_kept(),
+        global_generators_kept(),
         np.errstate(all="ignore"),
         closing(Guests(registry.pickles)) as guests,
     ):
@@ -117,14 +116,3 @@ def _planned(words: list[str], keywords: dict[str, Any]) -> _Planned:
             _plans.clear()
         _plans[request] = planned
     return planned
-
-
-@contextmanager
-def _global_generators_kept() -> Iterator[None]:
-    """Leave the caller's random state as it was, though plugins get it seeded."""
-    states = random.getstate(), np.random.get_state()
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])

@@ -3,7 +3,8 @@
 import copy
 import random
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -93,3 +94,14 @@ def seed_global_generators(seed: int) -> None:
     """Make plugins repeatable that draw from `random` or `np.random` instead of `rng`."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
+
+
+@contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """Leave the caller's random state as it was, though plugins get it seeded."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

@@ -1,10 +1,8 @@
 """`cluster=inline`: trials in this process, for debuggers. Nothing can stop a solver mid-step."""
 
-import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from msbench.identity.libraries import refuse_replaced_imports
@@ -15,6 +13,7 @@ from msbench.plugins.registry import Registry
 from msbench.schedule.updates import Finished, Update
 from msbench.trial.attempts import Attempts
 from msbench.trial.failed_instances import FailedInstances
+from msbench.trial.loader import global_generators_kept
 from msbench.trial.monitor import Monitor
 from msbench.trial.runner import Runner
 
@@ -36,8 +35,7 @@ def run_inline(
     """Yield each trial as it finishes, and leave the caller's global state as it was."""
     refuse_replaced_imports()
     with ExitStack() as cleanup:
-        cleanup.callback(random.setstate, random.getstate())
-        cleanup.callback(np.random.set_state, np.random.get_state())
+        cleanup.enter_context(global_generators_kept())
         monitor = ThreadLimiter(cleanup, threads)
         monitor.libraries_loaded()
         runner = Runner(monitor, registry.pickles)

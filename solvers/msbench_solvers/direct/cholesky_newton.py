@@ -5,15 +5,12 @@ Wide data is first reduced to as many features as it has rows.
 
 from collections.abc import Iterator
 
-import numpy as np
-import scipy
-
 from msbench import Unsupported, solver
 from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_solvers.direct._row_space import MOST_FEATURES, in_row_space
 from msbench_solvers.gradient._smooth import Smooth
-from msbench_solvers.kernels.gram import lower_gram
+from msbench_solvers.kernels.gram import gram_inverse
 
 
 @solver(layout="rows")
@@ -26,12 +23,8 @@ def cholesky_newton(problem: Composite) -> Iterator[Array]:
         raise Unsupported(f"would factor a matrix of over {MOST_FEATURES:,} features")
     f = Smooth(problem)
     while True:
-        hessian = lower_gram(f.problem.X, f.problem.loss.curvature(f.z, f.problem.y))
-        diagonal = hessian.diagonal() + f.ridge
-        # Columns may be dependent, or zero.
-        np.fill_diagonal(hessian, np.where(diagonal > 0, diagonal * (1 + 1e-12), 1.0))
-        factor = scipy.linalg.cho_factor(hessian, lower=True, overwrite_a=True, check_finite=False)
-        direction = -scipy.linalg.cho_solve(factor, f.gradient, check_finite=False)
+        curvature = f.problem.loss.curvature(f.z, f.problem.y)
+        direction = -gram_inverse(f.problem.X, curvature, f.ridge, slack=1e-12)(f.gradient)
         moved = f.search(direction, f.problem.X @ direction, length=1.0, fraction=1e-4)
         yield expand(f.answer())
         if not moved:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from msbench import Answer, Unsupported, solver
 from msbench_problems import Composite
@@ -18,7 +17,7 @@ from msbench_problems.losses import PiecewiseQuadratic
 from msbench_problems.penalties import L2
 from msbench_solvers.direct._row_space import MOST_FEATURES, in_row_space
 from msbench_solvers.kernels.centring import centred
-from msbench_solvers.kernels.gram import lower_gram
+from msbench_solvers.kernels.gram import gram_inverse
 
 _MOST_ITERATIONS = 200
 #: A step goes this far of the way to the boundary.
@@ -94,15 +93,11 @@ def _newton_system(
     stationarity = ridge * point.w + X.T @ (lows + above).sum(axis=0)
     slack = X @ point.w - linear
     give = 1 / (low_force / above + high_force / below)
-    matrix = lower_gram(X, give.sum(axis=0))
-    diagonal = matrix.diagonal() + ridge
-    np.fill_diagonal(matrix, np.where(diagonal > 0, diagonal * (1 + 1e-15), 1.0))
-    factor = scipy.linalg.cho_factor(matrix, lower=True, overwrite_a=True, check_finite=False)
+    inverse = gram_inverse(X, give.sum(axis=0), ridge, slack=1e-15)
 
     def step_for(low_aim: Array | float, high_aim: Array | float) -> _Point:
         pull = give * (slack + low_aim / above - high_aim / below)
-        wanted = -stationarity - X.T @ pull.sum(axis=0)
-        dw = scipy.linalg.cho_solve(factor, wanted, check_finite=False)
+        dw = inverse(-stationarity - X.T @ pull.sum(axis=0))
         du = pull + give * (X @ dw)
         low_change = (low_aim - low_force * du) / above - low_force
         return _Point(dw, du, -du, low_change, (high_aim + high_force * du) / below - high_force)

@@ -6,13 +6,11 @@ Neveitt and Nocedal, 2011), and otherwise a diagonal.
 
 from collections.abc import Callable
 
-import numpy as np
-import scipy
 import scipy.sparse as sp
 
 from msbench_problems.arrays import Array
 from msbench_solvers.gradient._smooth import Smooth
-from msbench_solvers.kernels.gram import gram_diagonal, lower_gram
+from msbench_solvers.kernels.gram import gram_diagonal, gram_inverse
 
 #: A sample of this many rows for each feature leaves a condition number of about 2.
 _ROWS_PER_FEATURE = 40
@@ -34,8 +32,5 @@ def preconditioner(f: Smooth) -> Callable[[Array], Array]:
         diagonal = 0.1 * diagonal + 0.9 * ridge + 1e-12 * diagonal.max() + 1e-200
         return lambda v: (v.T / diagonal).T
 
-    gram = lower_gram(X[::stride] if stride > 1 else X, stride * curvature[::stride])
-    diagonal = gram.diagonal() + ridge
-    np.fill_diagonal(gram, np.where(diagonal > 0, diagonal * (1 + 1e-10), diagonal.max() or 1.0))
-    factor = scipy.linalg.cho_factor(gram, lower=True, check_finite=False)
-    return lambda v: scipy.linalg.cho_solve(factor, v, check_finite=False)
+    sample = X[::stride] if stride > 1 else X
+    return gram_inverse(sample, stride * curvature[::stride], ridge, slack=1e-10)

@@ -1,6 +1,9 @@
 """Weighted Gram matrices, Σ weights[i] · row i ⊗ row i, of dense and sparse data."""
 
+from collections.abc import Callable
+
 import numpy as np
+import scipy
 import scipy.sparse as sp
 
 from msbench.jit import kernel
@@ -16,6 +19,18 @@ def lower_gram(X: Matrix, weights: Array) -> Array:
     out = np.zeros((X.shape[1], X.shape[1]))
     _add_products(rows(X), weights, 0, out)
     return out
+
+
+def gram_inverse(X: Matrix, weights: Array, ridge: Array, slack: float) -> Callable[[Array], Array]:
+    """Factor X' diag(weights) X + diag(ridge), and return a function that applies its inverse.
+
+    Columns may be dependent or zero, so the diagonal is raised by the fraction `slack`.
+    """
+    gram = lower_gram(X, weights)
+    diagonal = gram.diagonal() + ridge
+    np.fill_diagonal(gram, np.where(diagonal > 0, diagonal * (1 + slack), diagonal.max() or 1.0))
+    factor = scipy.linalg.cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
+    return lambda v: scipy.linalg.cho_solve(factor, v, check_finite=False)
 
 
 def later_rows_of_gram(X: Matrix, first: int) -> Array:
