@@ -1,7 +1,7 @@
 """Find an instance's certified lower bound, off the clock, with the problem's reference solvers."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -57,19 +57,24 @@ def bound_of(trial: Trial, launcher: Launcher, crashed: Collection[int]) -> Boun
 def _improved(known: Bound, reference: Launcher, request: BoundRequest) -> Bound:
     """Let one reference try. If it fails, that costs tightness, but never the trial."""
     scorer = reference.built.instance.scorer
-    is_path = isinstance(scorer, PathScorer)
-    scorers = scorer.points if isinstance(scorer, PathScorer) else [scorer]
-    bounds = [known.at(index) if is_path else known for index in range(len(scorers))]
-    with suppress(*PLUGIN_ERRORS):
-        reference, *_ = reference.for_each_method().values()
-        searches = [_Search(s, request.tol, b) for s, b in zip(scorers, bounds, strict=True)]
-        try:
-            _run_reference(reference, searches, request.seconds)
-        finally:
-            bounds = [search.bound for search in searches]
-    if not is_path:
-        return bounds[0]
+    if not isinstance(scorer, PathScorer):
+        [bound] = _searched(reference, request, [scorer], [known])
+        return bound
+    of_points = [known.at(index) for index in range(len(scorer.points))]
+    bounds = _searched(reference, request, scorer.points, of_points)
     return Bound(tight=all(bound.tight for bound in bounds), points=tuple(bounds))
+
+
+def _searched(
+    reference: Launcher, request: BoundRequest, scorers: Sequence[Scorer], known: list[Bound]
+) -> list[Bound]:
+    """Give each point's bound. What was found before a failure stands."""
+    searches: list[_Search] = []
+    with suppress(*PLUGIN_ERRORS):
+        first_method, *_ = reference.for_each_method().values()
+        searches = [_Search(s, request.tol, b) for s, b in zip(scorers, known, strict=True)]
+        _run_reference(first_method, searches, request.seconds)
+    return [search.bound for search in searches] or known
 
 
 def _run_reference(reference: Launcher, searches: list["_Search"], seconds: float) -> None:

@@ -15,7 +15,7 @@ from msbench_problems.arrays import Array
 #: Registers a `Penalty` class, under its name in snake case, as a choice for `problem.penalty`.
 penalty = plugin("penalty", supplied=["weights", "t", "groups"])
 
-Share = Annotated[float, Field(ge=0, le=1)]
+L1Ratio = Annotated[float, Field(ge=0, le=1)]
 
 
 class Penalty(Struct):
@@ -197,7 +197,7 @@ class L2(Separable):
 class ElasticNet(Separable):
     """Σ weights[j] · (l1_ratio · |w[j]| + (1 − l1_ratio) · w[j]² / 2) (Zou and Hastie, 2005)."""
 
-    l1_ratio: Share = 0.5
+    l1_ratio: L1Ratio = 0.5
 
     def g(self, u: Any) -> Any:
         return u * (self.l1_ratio + 0.5 * (1 - self.l1_ratio) * u)

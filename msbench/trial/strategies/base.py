@@ -106,7 +106,8 @@ class Strategy(ABC):
         if self._trace and self._trace[-1].answer:
             self._trace[-1] = self._trace[-1]._replace(answer=None)
         self._trace.append(checkpoint)
-        self._journal.keep_checkpoint(checkpoint._replace(answer=None))
+        scores = checkpoint._replace(answer=None) if checkpoint.answer else checkpoint
+        self._journal.keep_checkpoint(scores)
 
     def _forget_trace(self) -> None:
         self._trace.clear()

@@ -6,7 +6,7 @@ from msbench import Instance, choice, problem
 from msbench_problems.assembly import PathLength, certified, composite, with_lam
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Squared
-from msbench_problems.penalties import L1, ElasticNet, Share
+from msbench_problems.penalties import L1, ElasticNet, L1Ratio
 from msbench_problems.weights import FeatureWeights, weigh_features
 
 
@@ -36,7 +36,7 @@ def lasso(
 )
 def elastic_net(
     data: Dataset,
-    l1_ratio: Share = 0.5,
+    l1_ratio: L1Ratio = 0.5,
     lam: NonNegativeFloat | None = None,
     lam_ratio: NonNegativeFloat | None = 0.1,
     intercept: bool = False,
