@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 import msbench
+from msbench.identity.resources import cores
 from support import SMALL, alive, inline, write
 
 SOLVERS = """
@@ -97,8 +98,8 @@ def test_a_crash_in_the_unscored_run_fails_nothing():
             yield from working_set(problem) if not third_call("raises") else 1 / 0
         """,
     )
-    # With more workers than cores, a disturbed trial is not measured again.
-    workers = f"cluster.workers={os.cpu_count() + 1}"
+    # With more threads at work than cores, a disturbed trial is not measured again.
+    crowded = "cluster.workers=2", f"threads={cores()}"
     with warnings.catch_warnings(action="ignore"):
         results = msbench.run(
             "data.n=400",
@@ -106,7 +107,7 @@ def test_a_crash_in_the_unscored_run_fails_nothing():
             "problem=lasso",
             "plugins=[mine.py]",
             "solver=dies,raises",
-            workers,
+            crowded,
         )
     assert set(results.trials.status) == {"solved"}
     assert Path("dies").read_text() == Path("raises").read_text() == "xxx"
