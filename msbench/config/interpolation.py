@@ -6,6 +6,7 @@ since only the planner knows the values at a point.
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from hydra.core.utils import setup_globals
@@ -65,6 +66,8 @@ class Resolver:
             return lookup(f"{group}.{name}" if is_sibling else name)
 
         def call(name: str, args: tuple[Any, ...], args_str: tuple[str, ...]) -> Any:
+            if name == "data_in":
+                return _data_in(*map(without_texts, args))
             return _select(absolute, *args) if name == "oc.select" else self._call(name, args)
 
         def resolve_leaf(leaf: Any) -> Any:
@@ -141,6 +144,20 @@ def descend(value: Any, path: list[str], key: str) -> Any:
         elif step != "name" or not isinstance(value, (str, Typed)):
             raise UnknownKey(f"{key} has no value")
     return value
+
+
+def _data_in(folder: Any, source: str = "file") -> list[dict[str, str]]:
+    """Name a data source for each file in a folder, but for hidden ones and a README."""
+    if folder is None:
+        return []
+    try:
+        paths = sorted(Path(str(folder)).expanduser().iterdir())
+    except OSError as error:
+        raise InputError(f"cannot list the folder {folder}: {error.strerror}.") from None
+    kept = [p for p in paths if p.is_file() and not p.name.upper().startswith((".", "README"))]
+    if not kept:
+        raise InputError(f"the folder {folder} has no data files.")
+    return [{"name": source, "path": escaped(str(path))} for path in kept]
 
 
 def _select(lookup: Lookup, key: str, default: Any = None) -> Any:

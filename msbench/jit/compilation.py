@@ -10,7 +10,7 @@ from filelock import FileLock
 from numba.core.compiler_lock import global_compiler_lock
 
 from msbench.identity.objects import is_importable
-from msbench.jit import disk_cache
+from msbench.jit import blas, disk_cache, series  # noqa: F401  (Two only register with numba.)
 from msbench.jit.intrinsics import OPTIONS
 
 

@@ -1,4 +1,4 @@
-"""The options with which msbench compiles, and the compiled form of `prefetch`."""
+"""The options with which msbench compiles, and the compiled form of `prefetch` and `count_ones`."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
+from msbench.jit.elementary import count_ones
 from msbench.jit.hints import prefetch
 
 # These two flags vectorise sums. Full fastmath would also make `isnan` always false.
@@ -32,3 +33,13 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 @overload(prefetch, **INLINED)
 def _compiled_prefetch(array: Any, index: Any) -> Any:
     return lambda array, index: _prefetch(array, index)
+
+
+@intrinsic
+def _count_ones(typing_context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@overload(count_ones, **INLINED)
+def _compiled_count_ones(word: Any) -> Any:
+    return lambda word: _count_ones(word)

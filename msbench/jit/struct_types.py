@@ -22,9 +22,10 @@ from numba.extending import (
 
 from msbench.identity.code import class_digest
 from msbench.identity.hashing import digest
+from msbench.jit import blas, series  # noqa: F401  (They register what methods may call.)
 from msbench.jit.intrinsics import INLINED
 
-_array_types: dict[tuple[Any, int, int], Any] = {}
+_types: dict[tuple[Any, ...], "StructType"] = {}
 
 
 class StructType(types.Type):
@@ -66,26 +67,27 @@ def _rebuild(label: str, members: tuple[tuple[str, Any], ...]) -> StructType:
 
 
 def type_of(struct: Any) -> StructType:
-    """The numba type of a struct, from its class and the types of its fields."""
+    """The numba type of a struct, from its class and the types of its fields.
+
+    numba takes microseconds to find or to hash a field's type, which a small solve would notice.
+    """
     cls: Any = type(struct)
     type_class, fields = _expose(cls)
-    members = tuple((name, _type_of_field(getattr(struct, name))) for name in fields)
-    return _interned(type_class, members)
+    values = [getattr(struct, name) for name in fields]
+    kinds = type_class, *map(_kind_of, values)
+    if kinds not in _types:
+        _types[kinds] = type_class(tuple(zip(fields, map(numba.typeof, values), strict=True)))
+    return _types[kinds]
 
 
-def _type_of_field(value: Any) -> Any:
-    """numba takes microseconds over an array's type, which a small solve would notice."""
-    if type(value) is not np.ndarray:
-        return numba.typeof(value)
-    kind = value.dtype, value.ndim, value.flags.num
-    if kind not in _array_types:
-        _array_types[kind] = numba.typeof(value)
-    return _array_types[kind]
-
-
-@cache
-def _interned(type_class: type[StructType], members: tuple[tuple[str, Any], ...]) -> StructType:
-    return type_class(members)
+def _kind_of(value: Any) -> Any:
+    """Give a key that is quick to hash, and that differs if the numba type does."""
+    cls = type(value)
+    if cls is np.ndarray or cls is np.void:
+        return cls, value.dtype, value.ndim, value.flags.num
+    if cls is float or cls is bool:
+        return cls
+    return (getattr(value, "_numba_type_", None) or numba.typeof(value)).name
 
 
 @cache

@@ -1,9 +1,11 @@
 """Find an instance's certified lower bound, off the clock, with the problem's reference solvers."""
 
 import math
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,8 @@ from msbench.trial.strategies import strategy_for
 
 #: The reference gets `stop.time`, but at least this many seconds.
 _MIN_SECONDS = 10.0
+#: A reference aims at this fraction of `stop.tol`.
+_AIM = 0.01
 #: float64 certificates seldom get closer than this, whatever the solver.
 _ATTAINABLE = 1e-11
 #: A reference that needs this many steps has its answer refined, and again at four times as many.
@@ -34,8 +38,8 @@ class _Ended(Exception):
 def bound_of(trial: Trial, launcher: Launcher, crashed: Collection[int]) -> Bound:
     """Give the best bound of the reference solvers, which try in turn until one is tight.
 
-    The instance keeps it. `crashed` has the indices of those that have killed a process on this
-    instance, and are left out.
+    On a path, those that take all of it come first. The instance keeps the bound. `crashed` has the
+    indices of those that have killed a process on this instance, and are left out.
     """
     built, references = launcher.built, trial.calls.problem.references
     seconds = max(trial.budget.time, _MIN_SECONDS)
@@ -43,15 +47,23 @@ def bound_of(trial: Trial, launcher: Launcher, crashed: Collection[int]) -> Boun
     request = BoundRequest(trial.protocol.tol, seconds, reference_ids, built.drawn_with)
     if request not in built.bounds:
         bound = Bound()
-        for index, call in enumerate(references):
+        launchers, tried = [replace(launcher, solver=call, seed=0) for call in references], 0
+        for index in sorted(range(len(launchers)), key=lambda k: _goes_by_points(launchers[k])):
             if index not in crashed:
                 launcher.monitor.reference_starts(index)
-                bound = _improved(bound, replace(launcher, solver=call, seed=0), request)
-            bound = replace(bound, references_tried=index + 1)
+                bound = _improved(bound, launchers[index], request)
+            tried = max(tried, index + 1)
+            bound = replace(bound, references_tried=tried)
             if bound.tight:
                 break
         built.bounds[request] = bound
     return built.bounds[request]
+
+
+def _goes_by_points(reference: Launcher) -> bool:
+    with suppress(*PLUGIN_ERRORS):
+        return reference.needs_warm_starts
+    return True
 
 
 def _improved(known: Bound, reference: Launcher, request: BoundRequest) -> Bound:
@@ -73,13 +85,19 @@ def _searched(
     with suppress(*PLUGIN_ERRORS):
         first_method, *_ = reference.for_each_method().values()
         searches = [_Search(s, request.tol, b) for s, b in zip(scorers, known, strict=True)]
-        _run_reference(first_method, searches, request.seconds)
+        began = time.perf_counter()
+        for setting in strategy_for(first_method).reference_settings(request.tol * _AIM):
+            seconds = request.seconds - (time.perf_counter() - began)
+            if seconds > 0 and not all(search.bound.tight for search in searches):
+                _run_reference(first_method, setting, searches, seconds)
     return [search.bound for search in searches] or known
 
 
-def _run_reference(reference: Launcher, searches: list["_Search"], seconds: float) -> None:
+def _run_reference(
+    reference: Launcher, setting: Mapping[str, Any], searches: list["_Search"], seconds: float
+) -> None:
     """Show a reference's answers to the search of a problem, or to that of each point of a path."""
-    setting, scorer = strategy_for(reference).reference_setting(), reference.built.instance.scorer
+    scorer = reference.built.instance.scorer
     if not isinstance(scorer, PathScorer):
         with reference.run(seconds, setting) as run:
             searches[0].follow(run)
@@ -104,7 +122,7 @@ class _Search:
         assert isinstance(scorer, ConvexScorer)
         #: The best that was known when the last reference ended.
         self.bound = known
-        self._tol, self._aim = tol, tol / 100
+        self._tol, self._aim = tol, tol * _AIM
         self._scoring = ConvexScoring(scorer, Target(self._aim), known, refines=False)
         self._evidence = self._scoring.evidence
         self._least_gap, self._last_progress = math.inf, 0
@@ -116,6 +134,7 @@ class _Search:
         return None if latest is None else latest.w.copy()
 
     def follow(self, run: Run) -> None:
+        self._least_gap, self._last_progress = math.inf, 0
         with suppress(_Ended):
             run_steps(run, self._scoring, _STEP_LIMITS, self._see)
         self._conclude()

@@ -67,6 +67,10 @@ def dense(X: Matrix) -> Array:
     return X.toarray() if sp.issparse(X) else X
 
 
+def sparse(X: Matrix) -> Matrix:
+    return X if sp.issparse(X) else sp.csr_array(X)
+
+
 def with_ones(X: Matrix) -> Matrix:
     """`X` and a last column of ones."""
     ones = np.ones((X.shape[0], 1))

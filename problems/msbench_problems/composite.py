@@ -57,7 +57,11 @@ class Composite:
     def value(self, w: Array, z: Array | None = None) -> float:
         """The whole objective. Pass z = Xw if it is at hand."""
         z = self.predict(w) if z is None else z
-        return float(np.sum(self.loss.value(z, self.y))) + self.lam * self.penalty.value(w)
+        return self.loss_at(z) + self.lam * self.penalty.value(w)
+
+    def loss_at(self, z: Array) -> float:
+        """The summed loss of these predictions."""
+        return float(np.add.reduce(self.loss.value(z, self.y), axis=None))
 
     def gradient(self, w: Array) -> Array:
         """The gradient of the loss term, without the penalty."""
@@ -77,9 +81,7 @@ class Composite:
         return replace(self, lam=ratio * self.lam, penalty=self.penalty.along_path(ratio))
 
     def arranged(self, layout: str | None) -> Self:
-        order, _, form = (layout or "rows").partition(" ")
-        X = arrays.arranged(self.X, order)
-        features = handover.in_form(X, self.intercept, order, form) if form else None
+        X, features = handover.in_layout(self.X, self.intercept, layout)
         return replace(self, X=X, features=features)
 
     def decoy(self) -> Self:

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from msbench import plugin
-from msbench.jit import Struct
+from msbench.jit import Struct, exp, softplus
 
 #: Registers a `Loss` class, under its name in snake case, as a choice for `problem=glm`.
 loss = plugin("loss")
@@ -49,6 +49,10 @@ class Loss(Struct):
     def domain(self, y: Any) -> tuple[Any, Any]:
         """The least and the largest u at which the conjugate is finite. They enclose 0."""
         return -math.inf, math.inf
+
+    def best_constant(self, y: Any) -> Any:
+        """The one prediction with the least summed loss, or None if no formula gives it."""
+        return None
 
     def dual_signs(self, y: Any) -> Any:
         """The signs that turn u, the derivative at the optimum, into a solver's dual point."""
@@ -98,6 +102,10 @@ class Squared(PiecewiseQuadratic):
     def curvature(self, z: Any, y: Any) -> Any:
         return 1.0 + 0.0 * z
 
+    def best_constant(self, y: Any) -> Any:
+        rough = y.sum(axis=0) / len(y)
+        return rough + (y - rough).sum(axis=0) / len(y)
+
     def softness(self) -> float:
         return 1.0
 
@@ -114,6 +122,9 @@ class Hinge(PiecewiseQuadratic):
 
     def derivative(self, z: Any, y: Any) -> Any:
         return -self.C * y * (y * z < 1)
+
+    def best_constant(self, y: Any) -> Any:
+        return np.sign(y.sum())
 
     def domain(self, y: Any) -> tuple[Any, Any]:
         return np.minimum(0.0, -self.C * y), np.maximum(0.0, -self.C * y)
@@ -209,17 +220,21 @@ class Logistic(Loss):
     classifies: ClassVar[bool] = True
 
     def value(self, z: Any, y: Any) -> Any:
-        return np.maximum(0.0, -y * z) + np.log1p(np.exp(-np.abs(z)))
+        return softplus(-y * z)
 
     def derivative(self, z: Any, y: Any) -> Any:
-        return -y / (1 + np.exp(np.minimum(y * z, 700.0)))
+        return -y / (1 + exp(np.minimum(y * z, 700.0)))
 
     def curvature(self, z: Any, y: Any) -> Any:
-        small = np.exp(-np.abs(z))
+        small = exp(-np.abs(z))
         return small / (1 + small) ** 2
 
     def smoothness(self) -> float:
         return 0.25
+
+    def best_constant(self, y: Any) -> Any:
+        positives = np.count_nonzero(y > 0)
+        return math.log(positives / (len(y) - positives)) if 0 < positives < len(y) else None
 
     def conjugate(self, u: Any, y: Any) -> Any:
         return scipy.special.xlogy(-y * u, -y * u) + scipy.special.xlog1py(1 + y * u, y * u)

@@ -36,6 +36,9 @@ class Softmax(Multiclass):
     def derivative(self, z: Any, y: Any) -> Any:
         return _probabilities(z) - y
 
+    def best_constant(self, y: Any) -> Any:
+        return np.log(y.mean(axis=0))
+
     def curvature(self, z: Any, y: Any) -> Any:
         """The Hessian's diagonal."""
         P = _probabilities(z)

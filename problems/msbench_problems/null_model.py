@@ -5,25 +5,33 @@ import numpy as np
 from msbench_problems import arrays
 from msbench_problems.arrays import EPSILON, Array, Matrix
 from msbench_problems.composite import Composite
-from msbench_problems.multiclass import Softmax
 
 
 def null_model(problem: Composite) -> Array:
     w = np.zeros(problem.shape)
     free = np.flatnonzero(problem.penalty.weights == 0)
-    if len(free) and isinstance(problem.loss, Softmax):
-        w[free] = np.log(problem.y.mean(axis=0))  # Its one free coordinate is the intercept.
+    is_constant = problem.intercept and len(free) == 1
+    if is_constant and (constant := problem.loss.best_constant(problem.y)) is not None:
+        w[free] = constant
     elif len(free) and problem.loss.differentiable:
         w[free] = _newton(problem, problem.X[:, free])
     elif len(free):
         [index] = free  # Losses with kinks come with no free coordinate but the intercept.
-        w[index] = _best_constant(problem)
+        w[index] = _bisected_constant(problem)
     return w
+
+
+def null_predictions(problem: Composite) -> Array:
+    """Xw at the null model. An intercept alone takes no pass over the data."""
+    w = null_model(problem)
+    if w[: len(w) - problem.intercept].any():
+        return problem.predict(w)
+    return np.full(problem.y.shape, w[-1])
 
 
 def null_gradient(problem: Composite) -> Array:
     """The loss term's gradient at the null model: zero if that fits to rounding."""
-    derivative = problem.loss.derivative(problem.predict(null_model(problem)), problem.y)
+    derivative = problem.loss.derivative(null_predictions(problem), problem.y)
     if np.linalg.norm(derivative) <= 8 * EPSILON * np.linalg.norm(problem.y):
         return np.zeros(problem.shape)
     if problem.intercept:  # Its sum is zero but for rounding, which a column's mean would multiply.
@@ -57,7 +65,7 @@ def _newton(problem: Composite, F: Matrix) -> Array:
     return w
 
 
-def _best_constant(problem: Composite) -> float:
+def _bisected_constant(problem: Composite) -> float:
     """Find the best constant prediction, by bisection on the sign of the summed subgradient."""
     low, high = problem.y.min() - 1.0, problem.y.max() + 1.0
     for _ in range(100):

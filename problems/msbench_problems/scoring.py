@@ -15,7 +15,7 @@ from msbench_problems.composite import Composite
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Poisson
 from msbench_problems.multiclass import Multiclass
-from msbench_problems.null_model import gradient_scale, null_model
+from msbench_problems.null_model import gradient_scale, null_predictions
 from msbench_problems.penalties import Separable
 from msbench_problems.refinement.search import bracket_near
 from msbench_problems.residual import accurate_residual
@@ -197,7 +197,7 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
         problem = self.problem
         if not problem.loss.quadratic:
             return problem.value(w)
-        loss = float(np.sum(problem.loss.value(problem.predict(w), problem.y)))
+        loss = problem.loss_at(problem.predict(w))
         penalty = problem.lam * problem.penalty.value(w)
         rounding_unit = EPSILON * float(np.linalg.norm(w.T * self._column_lengths))
         if rounding_unit * (np.sqrt(2 * loss) + rounding_unit) > _COARSE * (loss + penalty):
@@ -227,12 +227,11 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
     @cached_property
     def _null(self) -> tuple[float, float]:
         """The null objective, and what rounding its predictions does to the loss."""
-        problem, w = self.problem, null_model(self.problem)
-        z = problem.predict(w)
+        problem, z = self.problem, null_predictions(self.problem)
         first_order = 8 * EPSILON * np.linalg.norm(z * problem.loss.derivative(z, problem.y))
         if isinstance(problem.loss, Poisson):  # Its two terms cancel each other.
             first_order += 8 * EPSILON * np.linalg.norm(z * problem.y)
-        value, rounding_unit = problem.value(w), EPSILON * self._target_size
+        value, rounding_unit = problem.loss_at(z), EPSILON * self._target_size
         # Where y leaves nothing to fit, an answer must match it to twelve digits, not to all.
         second_order = (
             (1000 * rounding_unit) ** 2 if abs(value) <= (8 * rounding_unit) ** 2 else 0.0

@@ -52,9 +52,9 @@ class Strategy(ABC):
         return {}
 
     @classmethod
-    def reference_setting(cls) -> Mapping[str, Any]:
-        """Give the arguments with which the solver runs as a reference."""
-        return {}
+    def reference_settings(cls, aim: float) -> list[Mapping[str, Any]]:
+        """Give the arguments to try in turn, for a reference that should reach this error."""
+        return [{}]
 
     def measure(self) -> Measurement:
         """Time the solver. Whatever it raises becomes the measurement's status."""

@@ -44,8 +44,8 @@ class Restarts(Strategy):
         """Give the setting halfway between two others, on a logarithmic scale."""
 
     @classmethod
-    def reference_setting(cls) -> Mapping[str, Any]:
-        return {cls.parameter: TIGHT_SETTINGS[cls.parameter]}
+    def reference_settings(cls, aim: float) -> list[Mapping[str, Any]]:
+        return [{cls.parameter: TIGHT_SETTINGS[cls.parameter]}]
 
     def _measure(self) -> Measurement:
         launchers, limit = self._launcher.for_each_method(), self._trial.budget.time
@@ -174,6 +174,11 @@ class ToleranceRestarts(Restarts):
     @classmethod
     def warm_up_setting(cls) -> Mapping[str, Any]:
         return {"tol": 1.0}
+
+    @classmethod
+    def reference_settings(cls, aim: float) -> list[Mapping[str, Any]]:
+        tight = super().reference_settings(aim)
+        return [{"tol": aim}, *tight] if aim > TIGHT_SETTINGS["tol"] else tight
 
     def _ladder(self) -> Iterator[float]:
         return (10.0**-k for k in range(17))

@@ -14,11 +14,11 @@ from msbench_problems.multiclass import Softmax
 from msbench_problems.penalties import L2, none
 from msbench_problems.weights import SampleWeights, read_sample_weights
 
-_REFERENCES = ["newton", "working_set", "proximal_gradient", "cvxpy"]
+_REFERENCES = ["newton", "working_set", "auto", "proximal_gradient", "cvxpy"]
 _LAMS = ["lam", "lam_ratio"]
 
 
-@problem(reference="newton", solvers=["newton", "lbfgs", "cd", "sklearn"])
+@problem(reference=["newton", "auto"], solvers=["newton", "lbfgs", "cd", "sklearn"])
 def ridge(
     data: Dataset,
     lam: NonNegativeFloat = 1.0,
@@ -85,7 +85,7 @@ def poisson(
 
 
 @problem(
-    reference=["newton", "working_set", "proximal_gradient", "dual_cd"],
+    reference=["newton", "working_set", "auto", "proximal_gradient", "dual_cd"],
     solvers=["working_set", "cd", "fista", "saga"],
     exclusive=_LAMS,
 )

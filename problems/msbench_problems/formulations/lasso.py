@@ -11,7 +11,7 @@ from msbench_problems.weights import FeatureWeights, weigh_features
 
 
 @problem(
-    reference="working_set",
+    reference=["working_set", "auto"],
     solvers=["working_set", "cd", "fista", "sklearn"],
     exclusive=["lam", "lam_ratio"],
 )
@@ -30,7 +30,7 @@ def lasso(
 
 
 @problem(
-    reference="working_set",
+    reference=["working_set", "auto"],
     solvers=["working_set", "cd", "fista", "sklearn"],
     exclusive=["lam", "lam_ratio"],
 )

@@ -45,7 +45,9 @@ def nonconvex(
     return instance_of(view, StationaryScorer(view, data), path)
 
 
-@problem(reference="block_cd", solvers=["block_cd", "fista"], exclusive=["lam", "lam_ratio"])
+@problem(
+    reference=["auto", "block_cd"], solvers=["block_cd", "fista"], exclusive=["lam", "lam_ratio"]
+)
 def group_lasso(
     data: Dataset,
     groups: Groups = None,

@@ -11,12 +11,12 @@ import numpy as np
 
 from msbench import Answer, solver
 from msbench.jit import Struct, kernel, prefetch
-from msbench_problems import Composite, arrays
+from msbench_problems import Composite
 from msbench_problems.arrays import Array
 from msbench_problems.losses import PiecewiseQuadratic
 from msbench_problems.multiclass import SumHinge
-from msbench_solvers.coordinate._dual import require_plain_ridge, sum_hinge_sweeps
-from msbench_solvers.kernels.centring import centred
+from msbench_solvers.coordinate._dual import Balanced, require_plain_ridge, sum_hinge_sweeps
+from msbench_solvers.kernels.gauging import Gauged
 from msbench_solvers.kernels.lines import Lines, rows
 from msbench_solvers.kernels.products import squared_norm
 from msbench_solvers.kernels.shuffle import seed_from, shuffle
@@ -60,29 +60,34 @@ def dual_cd(
         yield from sum_hinge_sweeps(problem, rng if order == "shuffled" else None)
     loss = problem.loss_as(PiecewiseQuadratic)
     problem.require_one_target()
-    problem, restore = centred(problem)
-    X, unit = _with_balanced_intercept(problem.X) if problem.intercept else (problem.X, 0.0)
-    n, lines = X.shape[0], rows(X)
-    samples = np.zeros((n, 4))
-    samples[:, 1] = problem.y
+    balanced, (n, p) = Balanced(problem), problem.X.shape
+    samples, w = np.zeros((n, 4)), np.zeros(p)
+    samples[:, 1] = balanced.problem.y
     relaxation = _RELAXATION if order == "shuffled" else 1.0
-    dual = _Dual(lines, loss, problem.lam, samples, np.zeros(X.shape[1]), unit, relaxation)
+    dual = _Dual(rows(balanced.X), loss, problem.lam, samples, w, balanced.unit, relaxation)
+
+    def gauge() -> tuple[float, float]:
+        objective, gap = _losses_and_gap(dual)
+        paid, unbalanced = balanced.penalty_terms(w, samples[:, 0])
+        return objective + paid, gap + unbalanced
 
     queue, state = np.arange(n, dtype=np.uint32), seed_from(rng)
     sign, switches = loss.dual_signs(problem.y), (order == "shuffled", shrinking)
     progress = n, np.inf, -1.0, 0
     while True:
         progress = _sweeps(dual, queue, state, progress, switches)
-        w = restore(np.append(dual.w[:-1], unit * dual.w[-1])) if unit else dual.w
-        yield Answer(w, sign * samples[:, 0])
+        yield Gauged(balanced.restore(w), sign * samples[:, 0], gauge=gauge)
 
 
-def _with_balanced_intercept(X: arrays.Matrix) -> tuple[arrays.Matrix, float]:
-    """Scale the column of ones to a fraction of a typical row's length. Return X and that scale."""
-    squares = arrays.squared_norms(X, axis=1)[:-1].sum()
-    factors = np.ones(X.shape[1])
-    factors[-1] = 0.3 * np.sqrt(squares / X.shape[0]) or 1.0
-    return arrays.scaled(X, factors, axis=1), float(factors[-1])
+@kernel
+def _losses_and_gap(dual: _Dual) -> tuple[float, float]:
+    total = gap = 0.0
+    for i in range(len(dual.samples)):
+        u, y, z = dual.samples[i, 0], dual.samples[i, 1], dual.X.dot(i, dual.w)
+        value = dual.loss.value(z, y)
+        total += value
+        gap += value + dual.loss.conjugate(u, y) - z * u
+    return total, gap
 
 
 @kernel

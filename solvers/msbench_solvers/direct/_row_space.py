@@ -25,9 +25,9 @@ def in_row_space(problem: Composite) -> tuple[Composite, Callable[[Array], Array
     A problem that would not shrink, or that has other penalties than ones and the intercept's zero,
     stays as it is.
     """
-    (n, p), weights = problem.X.shape, problem.penalty_as(L2).weights
-    features = p - problem.intercept
-    if not (n < min(features, MOST_FEATURES) and problem.lam and np.all(weights[:features] == 1)):
+    (n, p), weights = problem.X.shape, problem.penalty.weights
+    features, is_ridge = p - problem.intercept, problem.lam and isinstance(problem.penalty, L2)
+    if not (is_ridge and n < min(features, MOST_FEATURES) and np.all(weights[:features] == 1)):
         return problem, lambda w: w
     around_means, uncentre = centred(problem)
     X = around_means.X[:, :features] if problem.intercept else problem.X
@@ -37,7 +37,7 @@ def in_row_space(problem: Composite) -> tuple[Composite, Callable[[Array], Array
     if rank == 0:
         return problem, lambda w: w
     factor, order = np.tril(factor[:, :rank]), order - 1
-    reduced = np.ones((n, rank + problem.intercept))
+    reduced = np.ones((n, rank + problem.intercept), order="F")
     reduced[order, :rank] = factor
 
     def expand(w: Array) -> Array:

@@ -7,6 +7,7 @@ from msbench_problems.arrays import Array
 from msbench_problems.penalties import L2
 from msbench_solvers.kernels.centring import centred
 from msbench_solvers.kernels.fused import fusing_pays, look_ahead
+from msbench_solvers.kernels.gauging import ridge_terms
 
 
 class Smooth:
@@ -24,6 +25,11 @@ class Smooth:
 
     def answer(self) -> Array:
         return self._restore(self.w)
+
+    def gauge(self) -> tuple[float, float]:
+        """Give the objective and the duality gap."""
+        ridge = np.broadcast_to(self.ridge, self.w.shape).flatten()
+        return self.value, ridge_terms(ridge, self.w.ravel(), self.gradient.ravel())[1]
 
     def lipschitz(self) -> float:
         return self.problem.lipschitz() + self.ridge.max()

@@ -19,16 +19,16 @@ Pair = tuple[Array, Array, float]
 @solver
 def lbfgs(problem: Composite, memory: PositiveInt = 10) -> Iterator[Array]:
     """L-BFGS. Its line search reuses X times the direction, and so never reads the data."""
-    return _iterate(Smooth(problem), memory, preconditioned=False)
+    return lbfgs_steps(Smooth(problem), memory, preconditioned=False)
 
 
 @solver
 def quasi_newton(problem: Composite, memory: PositiveInt = 10) -> Iterator[Array]:
     """L-BFGS that starts from a sampled or diagonal Hessian, renewed at steps 1, 2, 4, 8, ..."""
-    return _iterate(Smooth(problem), memory, preconditioned=True)
+    return lbfgs_steps(Smooth(problem), memory, preconditioned=True)
 
 
-def _iterate(f: Smooth, memory: int, preconditioned: bool) -> Iterator[Array]:
+def lbfgs_steps(f: Smooth, memory: int, preconditioned: bool) -> Iterator[Array]:
     pairs: deque[Pair] = deque(maxlen=memory)
     initial: Callable[[Array], Array] = np.copy
     for step in count(1):

@@ -17,7 +17,10 @@ from msbench_solvers.gradient._smooth import Smooth
 @solver(layout="rows")
 def newton(problem: Composite) -> Iterator[Array]:
     """Newton's method for smooth objectives, by preconditioned conjugate gradients."""
-    f = Smooth(problem)
+    return newton_steps(Smooth(problem))
+
+
+def newton_steps(f: Smooth) -> Iterator[Array]:
     first_norm = np.linalg.norm(f.gradient) or 1.0
     while True:
         accuracy = min(0.1, np.sqrt(np.linalg.norm(f.gradient) / first_norm))

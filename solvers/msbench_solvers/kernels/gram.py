@@ -17,7 +17,7 @@ def lower_gram(X: Matrix, weights: Array) -> Array:
         scaled = X * np.sqrt(weights)[:, None]
         return scaled.T @ scaled
     out = np.zeros((X.shape[1], X.shape[1]))
-    _add_products(rows(X), weights, 0, out)
+    _add_products(rows(X), weights, out)
     return out
 
 
@@ -33,16 +33,6 @@ def gram_inverse(X: Matrix, weights: Array, ridge: Array, slack: float) -> Calla
     return lambda v: scipy.linalg.cho_solve(factor, v, check_finite=False)
 
 
-def later_rows_of_gram(X: Matrix, first: int) -> Array:
-    """Return the rows of X'X from this one on."""
-    if not sp.issparse(X):
-        return X.T @ X if first == 0 else X[:, first:].T @ X
-    out = np.zeros((X.shape[1] - first, X.shape[1]))
-    _add_products(rows(X), np.ones(X.shape[0]), first, out)
-    out[:, first:] += np.tril(out[:, first:], -1).T
-    return out
-
-
 def gram_diagonal(X: Matrix, weights: Array) -> Array:
     out = np.zeros(X.shape[1])
     _add_squares(rows(X), weights, out)
@@ -50,13 +40,12 @@ def gram_diagonal(X: Matrix, weights: Array) -> Array:
 
 
 @kernel
-def _add_products(rows: Lines, weights: Array, first: int, out: Array) -> None:
-    """Add the rows of the lower triangle from `first` on."""
+def _add_products(rows: Lines, weights: Array, out: Array) -> None:
     for i in range(len(weights)):
         for k in range(rows.size(i) if weights[i] != 0 else 0):
             j, scaled = rows.index(i, k), weights[i] * rows.value(i, k)
-            for m in range(k + 1 if j >= first else 0):
-                out[np.uint64(j - first), rows.index(i, m)] += scaled * rows.value(i, m)
+            for m in range(k + 1):
+                out[j, rows.index(i, m)] += scaled * rows.value(i, m)
 
 
 @kernel

@@ -6,11 +6,13 @@ loop here runs along a row. The loops run over slices, which numba can vectorise
 
 import math
 
-from msbench.jit import kernel
+from msbench.jit import kernel, matrices
 from msbench_problems.arrays import Array
 
 #: A new diagonal entry of A is raised by this fraction, so that dependent columns can be factored.
 _RIDGE = 1e-13
+#: BLAS takes over from this many columns, and is left this many rows at a time.
+_FEW, _BLOCK = 6, 32
 
 
 @kernel
@@ -31,14 +33,36 @@ def solve(U: Array, x: Array) -> None:
 
 
 @kernel
-def append(U: Array, column: Array, diagonal: float) -> None:
-    """Give A a last row and column. `column` has their other entries, and is used up."""
-    _solve_transposed(U, column)
-    size, explained = len(column), 0.0
-    for i in range(size):
-        U[i, size] = column[i]
-        explained += column[i] ** 2
-    U[size, size] = math.sqrt(max(diagonal - explained, 0.0) + _RIDGE * diagonal)
+def extend(U: Array, size: int, end: int, scratch: Array) -> None:
+    """Give A the rows and columns from `size` to `end`.
+
+    Those columns of U hold A's own entries, down to the diagonal, and are overwritten.
+    """
+    if end - size < _FEW:
+        for last in range(size, end):
+            column, explained = scratch[:last], 0.0
+            for i in range(last):
+                column[i] = U[i, last]
+            _solve_transposed(U, column)
+            for i in range(last):
+                U[i, last] = column[i]
+                explained += column[i] ** 2
+            U[last, last] = _pivot(U[last, last] - explained, U[last, last])
+        return
+    for i in range(size, end):
+        scratch[i] = U[i, i]
+    start, stop = 0, size
+    while stop < end:
+        matrices.divide_by_transpose(U[start:stop, start:stop], U[start:stop, stop:end])
+        matrices.subtract_column_gram(U[start:stop, stop:end], U[stop:end, stop:end])
+        start, stop = stop, min(stop + _BLOCK, end)
+        for i in range(start, stop):
+            U[i, i] = _pivot(U[i, i], scratch[i])
+            row, inverse = U[i, i + 1 : stop], 1 / U[i, i]
+            for k in range(len(row)):
+                row[k] *= inverse
+            for k in range(len(row)):
+                add_multiple(-row[k], row[k:], U[i + 1 + k, i + 1 + k : stop])
 
 
 @kernel
@@ -50,11 +74,16 @@ def remove(U: Array, size: int, place: int) -> None:
             row[k] = row[k + 1]
     for i in range(place, size - 1):
         upper, lower = U[i, i : size - 1], U[i + 1, i : size - 1]
-        length = math.hypot(upper[0], lower[0])
+        length = math.sqrt(upper[0] ** 2 + lower[0] ** 2)
         cosine, sine = upper[0] / length, lower[0] / length
         for k in range(len(upper)):
             first, second = upper[k], lower[k]
             upper[k], lower[k] = cosine * first + sine * second, cosine * second - sine * first
+
+
+@kernel
+def _pivot(unexplained: float, diagonal: float) -> float:
+    return math.sqrt(max(unexplained, 0.0) + _RIDGE * diagonal)
 
 
 @kernel

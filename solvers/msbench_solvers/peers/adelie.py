@@ -20,7 +20,7 @@ Method = Literal["best", "cold", "path", "gram", "gram-path"]
 
 def _takes_gram(problem: Composite) -> bool:
     """Its Gram method fails unless every feature starts at zero, under a sparse penalty."""
-    is_dense_squares = isinstance(problem.loss, Squared) and not sp.issparse(problem.X)
+    is_dense_squares = isinstance(problem.loss, Squared) and wrapping.can_be_dense(problem)
     is_sparse_penalty = l1_share(problem.penalty) != 0
     return is_dense_squares and is_sparse_penalty and bool(wrapping.feature_weights(problem).all())
 
@@ -31,9 +31,13 @@ def _methods(problem: Composite) -> list[str]:
     return wrapping.with_paths(methods, problem)
 
 
+def _layout(problem: Composite, method: str) -> str:
+    return wrapping.layout("columns", problem, needs_dense=method.startswith("gram"))
+
+
 @solver(
     restart="tol",
-    layout="columns features",
+    layout=_layout,
     best_of=("method", _methods),
     requires="adelie numpy<2",
 )

@@ -16,7 +16,7 @@ def _methods(problem: Composite) -> list[str]:
     return ["newton", "cd"] if isinstance(problem.loss, Logistic) else ["cd"]
 
 
-@solver(restart="tol", layout="columns features", best_of=("method", _methods))
+@solver(restart="tol", layout="columns features compact", best_of=("method", _methods))
 def celer(
     problem: Composite | CompositePath,
     method: Literal["best", "cd", "newton"] = "best",

@@ -29,7 +29,7 @@ def _methods(problem: Composite) -> list[str]:
     return ["auto", "qning-ista", "qning-miso", "catalyst-miso"]
 
 
-@solver(restart="tol", layout="rows features", best_of=("method", _methods))
+@solver(restart="tol", layout="rows features compact", best_of=("method", _methods))
 def cyanure(problem: Composite, method: str = "best", tol: float = 1e-4) -> Array:
     """Cyanure: squares, logistic, squared hinge and softmax. `method` is its `solver`."""
     loss, penalty = _LOSSES.get(type(problem.loss)), _PENALTIES.get(type(problem.penalty))

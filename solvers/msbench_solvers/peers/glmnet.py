@@ -30,7 +30,7 @@ def _methods(problem: Composite) -> list[str]:
 
 @solver(
     restart="tol",
-    layout="columns features",
+    layout="columns features compact",
     best_of=("method", _methods),
     requires="r:glmnet",
     program="glmnet.R",

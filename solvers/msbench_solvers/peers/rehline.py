@@ -10,7 +10,7 @@ from msbench_problems.penalties import L2
 from msbench_solvers.peers import wrapping
 
 
-@solver(restart="tol", layout="rows features")
+@solver(restart="tol", layout="rows features compact")
 def rehline(problem: Composite, tol: float = 1e-4) -> Array:
     """ReHLine: the SVM and SVR."""
     y, ones = problem.y, np.ones(len(problem.y))

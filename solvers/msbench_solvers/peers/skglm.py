@@ -16,8 +16,10 @@ from msbench_solvers.peers import wrapping
 _LIMITS = {"max_iter": 100_000, "max_epochs": 100_000}
 
 
-def _layout(problem: Composite) -> str:
-    return "rows features" if isinstance(problem.loss, Hinge) else "columns features"
+def _layout(problem: Composite, method: str) -> str:
+    needs_dense = method == "gram" or isinstance(problem.penalty, GroupL1)
+    order = "rows" if isinstance(problem.loss, Hinge) else "columns"
+    return wrapping.layout(order, problem, needs_dense)
 
 
 def _methods(problem: Composite) -> list[str]:

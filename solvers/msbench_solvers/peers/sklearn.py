@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from msbench import Unsupported, solver
 from msbench_problems import Composite, CompositePath
 from msbench_problems.arrays import Array
+from msbench_problems.handover import is_sparse_if_compact
 from msbench_problems.losses import (
     Hinge,
     Insensitive,
@@ -33,14 +34,16 @@ Method = Literal[
 _LOGISTIC = ("lbfgs", "newton-cg", "newton-cholesky", "liblinear", "liblinear-dual", "sag", "saga")
 
 
-def _layout(problem: Composite) -> str:
+def _layout(problem: Composite, method: str) -> str:
     is_lasso = isinstance(problem.loss, Squared) and not isinstance(problem.penalty, L2)
-    return "columns features" if is_lasso else "rows features"
+    needs_dense = method in ("gram", "lars") or (method == "cholesky" and problem.intercept)
+    return wrapping.layout("columns" if is_lasso else "rows", problem, needs_dense)
 
 
 def _methods(problem: Composite) -> list[str]:
     """List the methods that take a problem, without those that its size rules out."""
-    is_dense, (rows, columns) = not sp.issparse(problem.X), problem.X.shape
+    X, (rows, columns) = problem.X, problem.X.shape
+    is_dense = wrapping.can_be_dense(problem) and not (sp.issparse(X) and is_sparse_if_compact(X))
     match problem.loss, problem.penalty:
         case Squared(), L1():
             return ["cd", *["gram"] * wrapping.suits_gram(problem), *["lars"] * is_dense]

@@ -20,6 +20,8 @@ from msbench_problems.penalties import l1_share
 UNLIMITED = 2**31 - 1
 #: Methods that form a square matrix of features compete up to this many.
 LARGEST_GRAM = 3000
+#: Sparse data is made dense for the methods that need that, up to this many entries.
+_LARGEST_DENSE = 20_000_000
 _PATH_RATIO = 1.5
 
 
@@ -54,10 +56,19 @@ def unchecked() -> AbstractContextManager:
     return config_context(assume_finite=True, skip_parameter_validation=True)
 
 
+def can_be_dense(problem: Composite) -> bool:
+    return not sp.issparse(problem.X) or math.prod(problem.X.shape) <= _LARGEST_DENSE
+
+
+def layout(order: str, problem: Composite, needs_dense: bool) -> str:
+    """Give a peer the storage that its method needs, or else that which suits the data."""
+    return f"{order} features {'dense' if needs_dense and can_be_dense(problem) else 'compact'}"
+
+
 def suits_gram(problem: Composite) -> bool:
     """Whether a method that forms X'X is worth trying."""
     rows, columns = problem.X.shape
-    is_dense_squares = isinstance(problem.loss, Squared) and not sp.issparse(problem.X)
+    is_dense_squares = isinstance(problem.loss, Squared) and can_be_dense(problem)
     return is_dense_squares and columns <= min(rows, LARGEST_GRAM)
 
 
