@@ -25,15 +25,15 @@ _L1 = _L1_ONE_TARGET | _both("l1 softmax")
 #: Poisson's gradient has no Lipschitz constant, so the sets above leave it out.
 _POISSON, _L1_POISSON = _both("poisson"), _both("l1 poisson")
 _SMOOTH_SEPARABLE = _L1 | _ELASTIC | _L2 | _POISSON | _L1_POISSON
+_SMOOTH_ONE_TARGET = _L1_ONE_TARGET | _ELASTIC | _L2_ONE_TARGET | _POISSON | _L1_POISSON
 _GROUPS, _NUCLEAR = _both("group lasso", "group_l1 softmax"), _both("nuclear")
 _KINKED = _HINGE | {"multiclass svm"}
 
 MUST_TAKE = {
     "adagrad": _SMOOTH_SEPARABLE | _KINKED,
     "admm": _NUCLEAR | {"decomposition"} | {name for name in PROBLEMS if name.startswith("norms")},
-    "active_set": _LASSO | _RIDGE | _both("elastic net"),
+    "active_set": _SMOOTH_ONE_TARGET | _both("group lasso"),
     "auto": _SMOOTH_SEPARABLE | _KINKED | _GROUPS | _NUCLEAR,
-    "cholesky_newton": _L2_ONE_TARGET | _POISSON,
     "svm_interior_point": _HINGE,
     "block_cd": _both("group lasso"),
     "cd": _L1_ONE_TARGET | _ELASTIC | _L2_ONE_TARGET,
@@ -47,6 +47,7 @@ MUST_TAKE = {
     "inexact_cd": _L2_ONE_TARGET | _POISSON,
     "interior_point": {"nonnegative", "monotone", "unit_box"},
     "lbfgs": _L2 | _POISSON,
+    "logistic_dual_cd": _both("l2 logistic"),
     "maxmin": _NUCLEAR,
     "minmax": _NUCLEAR,
     "multistage": _L1_ONE_TARGET | _L1_POISSON,
@@ -68,7 +69,7 @@ MUST_TAKE = {
     "subgradient": _SMOOTH_SEPARABLE | _KINKED | _GROUPS | _NUCLEAR,
     "svrg": _L1 | _L2,
     "truncated_gradient": _L1 | _L1_POISSON,
-    "working_set": _L1_ONE_TARGET | _ELASTIC | _L2_ONE_TARGET | _POISSON | _L1_POISSON,
+    "working_set": _SMOOTH_ONE_TARGET,
 }
 #: The solvers that take none of those problems, by a problem that they must take instead.
 OTHER_PROBLEMS = {

@@ -10,7 +10,7 @@ from msbench.plan.grid import make_plan
 from msbench.schedule.clusters.inline import ThreadLimiter
 from msbench.trial.monitor import Phase
 from msbench.trial.runner import Runner
-from msbench_studies.speed import PEERS
+from msbench_studies._leads import PEERS
 
 
 class Stopwatch(ThreadLimiter):

@@ -20,7 +20,7 @@ _PLAIN, _TRANSPOSED, _UPPER, _LOWER, _RIGHT = map(ord, "NTULR")
 def _routine(name: str) -> Any:
     """Make a function that calls a routine with a tuple of arguments, each passed by reference.
 
-    A matrix stands for two: its address, and the distance between its rows. A letter is passed as
+    An array stands for two: its address, and the distance between its rows. A letter is passed as
     an integer, whose first byte it is. Cached code finds the routine by its symbol.
     """
     symbol = f"msbench_{name}"
@@ -33,6 +33,9 @@ def _routine(name: str) -> Any:
                 array = context.make_array(kind)(context, builder, value)
                 pointers.append(array.data)
                 value = builder.sdiv(builder.extract_value(array.strides, 0), array.itemsize)
+                if kind.ndim == 2:  # NumPy gives a single row any stride.
+                    width = builder.extract_value(array.shape, 1)
+                    value = builder.select(builder.icmp_signed("<", value, width), width, value)
             if not isinstance(kind, types.Float):
                 value = builder.trunc(value, cgutils.int32_t)
             pointers.append(cgutils.alloca_once_value(builder, value))
@@ -44,7 +47,16 @@ def _routine(name: str) -> Any:
     return intrinsic(lambda typing_context, arguments: (types.void(arguments), generate))
 
 
-_gemm, _syrk, _trsm = map(_routine, ("dgemm", "dsyrk", "dtrsm"))
+_gemv, _gemm, _syrk, _trsm = map(_routine, ("dgemv", "dgemm", "dsyrk", "dtrsm"))
+
+
+@overload(matrices.multiply, **INLINED)
+def _multiply(a: Any, vector: Any, out: Any) -> Any:
+    def call(a: Any, vector: Any, out: Any) -> None:
+        if a.size:
+            _gemv((_TRANSPOSED, a.shape[1], len(a), 1.0, a, vector, 0.0, out))
+
+    return call
 
 
 @overload(matrices.add_row_products, **INLINED)

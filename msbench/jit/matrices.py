@@ -8,6 +8,11 @@ from typing import Any
 import numpy as np
 
 
+def multiply(a: Any, vector: Any, out: Any) -> None:
+    """out = a · vector."""
+    out[:] = a @ vector
+
+
 def add_row_products(a: Any, b: Any, out: Any) -> None:
     """out += a b'."""
     out += a @ b.T

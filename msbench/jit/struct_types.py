@@ -73,21 +73,18 @@ def type_of(struct: Any) -> StructType:
     """
     cls: Any = type(struct)
     type_class, fields = _expose(cls)
-    values = [getattr(struct, name) for name in fields]
-    kinds = type_class, *map(_kind_of, values)
-    if kinds not in _types:
-        _types[kinds] = type_class(tuple(zip(fields, map(numba.typeof, values), strict=True)))
-    return _types[kinds]
-
-
-def _kind_of(value: Any) -> Any:
-    """Give a key that is quick to hash, and that differs if the numba type does."""
-    cls = type(value)
-    if cls is np.ndarray or cls is np.void:
-        return cls, value.dtype, value.ndim, value.flags.num
-    if cls is float or cls is bool:
-        return cls
-    return (getattr(value, "_numba_type_", None) or numba.typeof(value)).name
+    values, kinds = vars(struct), [type_class]
+    for name in fields:
+        kind = type(value := values[name])
+        if kind is np.ndarray or kind is np.void:
+            kinds += value.dtype, value.ndim, value.flags.num, kind
+        elif kind is float or kind is bool:
+            kinds.append(kind)
+        else:
+            kinds.append((getattr(value, "_numba_type_", None) or numba.typeof(value)).name)
+    if (found := _types.get(key := tuple(kinds))) is None:
+        found = _types[key] = type_class(tuple((n, numba.typeof(values[n])) for n in fields))
+    return found
 
 
 @cache

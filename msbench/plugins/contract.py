@@ -172,6 +172,19 @@ class PathScorer(Scorer):
     def objective(self, w: Any) -> float:
         return sum(point.objective(row) for point, row in zip(self.points, w, strict=True))
 
+    def brackets(self, answers: Sequence[Answer], with_bounds: bool) -> list[Bracket]:
+        """Give each point's objective as the upper end, and on request its `lower_bound`.
+
+        The answers are finite. A subclass may do the work of all points together.
+        """
+        found = []
+        for point, answer in zip(self.points, answers, strict=True):
+            lower = -math.inf
+            if with_bounds and isinstance(point, ConvexScorer):
+                lower = point.lower_bound(answer)
+            found.append(Bracket(float(lower), float(point.objective(answer.w))))
+        return found
+
 
 def is_convex(scorer: Scorer) -> bool:
     """Whether a problem, or each point of a path, has certificates."""

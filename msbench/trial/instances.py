@@ -17,10 +17,11 @@ from msbench.errors import InputError
 from msbench.identity.hashing import file_digest
 from msbench.model.call import Call
 from msbench.model.trial import SeededId, Trial
-from msbench.plugins.contract import Describable, Instance, Metered, PathScorer, arranged
+from msbench.plugins.contract import Describable, Instance, Metered, PathScorer
 from msbench.trial import data_cache
-from msbench.trial.copies import LARGE, bytes_in, detached
+from msbench.trial.copies import LARGE, bytes_in
 from msbench.trial.loader import Loader, seed_global_generators
+from msbench.trial.loans import Loan
 from msbench.trial.monitor import Bounds
 
 
@@ -34,7 +35,7 @@ class BuiltInstance:
     bounds: Bounds = field(default_factory=dict)
     #: Whether the monitor has been told that it exists.
     is_announced: bool = False
-    _views: dict[str | None, Any] = field(default_factory=dict)
+    _loan: Loan | None = None
     #: Whether it is one point of a path, whose scores are not the trial's.
     is_point: ClassVar[bool] = False
 
@@ -49,13 +50,12 @@ class BuiltInstance:
 
     def copy_in(self, layout: str | None) -> Any:
         """Give a private copy of the view, in a solver's layout."""
-        view = self.instance.view
-        if self.size >= LARGE:
-            gc.collect()  # The last run's copy may be held by a cycle.
-            return detached(arranged(view, layout), view)
-        if layout not in self._views:
-            self._views[layout] = arranged(view, layout)
-        return copy.deepcopy(self._views[layout])
+        if not (self._loan and self._loan.serves(layout)):
+            if self._loan and self.size >= LARGE:
+                self._loan = None
+                gc.collect()  # The last run's copy may be held by a cycle.
+            self._loan = Loan(self.instance.view, layout)
+        return self._loan.lend()
 
     def at_point(self, index: int, start: np.ndarray | None) -> "BuiltInstance":
         """Give one point of a path as an instance of its own, with this warm start."""

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from msbench.model.measurement import Checkpoint, Seconds
+from msbench.model.measurement import Checkpoint
 from msbench.model.trial import Trial
-from msbench.plugins.contract import Answer, ConvexScorer, PathScorer, Scorer
+from msbench.plugins.contract import Answer, Bracket, ConvexScorer, PathScorer, Scorer
 from msbench.trial.checkpoints import StepLimits, run_steps
 from msbench.trial.failures import PLUGIN_ERRORS
 from msbench.trial.launcher import Launcher
@@ -111,8 +111,11 @@ def _run_reference(
     else:
         with reference.run(seconds, setting) as run, run.clock.running():
             run.advance(seconds=seconds)
-        for search, row in zip(searches, rows_of(checked(run.answer, scorer.shape)), strict=True):
-            search.take(row)
+        answer = checked(run.answer, scorer.shape)
+        if np.isfinite(answer.w).all():
+            rows = rows_of(answer)
+            for search, row, found in zip(searches, rows, scorer.brackets(rows, True), strict=True):
+                search.take(row, found)
 
 
 class _Search:
@@ -139,9 +142,10 @@ class _Search:
             run_steps(run, self._scoring, _STEP_LIMITS, self._see)
         self._conclude()
 
-    def take(self, answer: Answer) -> None:
-        """Take the only answer that a reference gives."""
-        self._scoring.score(answer, 1, Seconds(math.nan, math.nan))
+    def take(self, answer: Answer, found: Bracket) -> None:
+        """Take the only answer that a reference gives, with its bound and its objective."""
+        if math.isfinite(found.upper):
+            self._scoring.with_error(answer, Checkpoint(objective=found.upper), found.lower)
         self._conclude()
 
     def _conclude(self) -> None:

@@ -79,10 +79,20 @@ class Scoring:
         objective = float(scorer.objective(answer.w)) if np.isfinite(answer.w).all() else math.nan
         if not math.isfinite(objective):
             return Checkpoint(steps, *spent, objective)
-        metrics = as_columns(scorer.metrics(answer.w), self._added_metrics)
-        return self._with_error(answer, Checkpoint(steps, *spent, objective, metrics=metrics))
+        point = Checkpoint(steps, *spent, objective, metrics=self.metrics(answer))
+        return self.with_error(answer, point)
 
-    def _with_error(self, answer: Answer, point: Checkpoint) -> Checkpoint:
+    def metrics(self, answer: Answer) -> dict[str, float]:
+        return as_columns(self._scorer.metrics(answer.w), self._added_metrics)
+
+    def needs_own_bound(self, answer: Answer, steps: int) -> bool:
+        """Whether scoring this answer takes the lower bound that it gives."""
+        return False
+
+    def with_error(
+        self, answer: Answer, point: Checkpoint, own_bound: float | None = None
+    ) -> Checkpoint:
+        """Complete a checkpoint with a finite objective. The answer's own bound may be known."""
         return point._replace(error=float(self._scorer.error(answer.w)))
 
     def ending(self, checkpoint: Checkpoint, time_limit: float) -> Status | None:
@@ -115,14 +125,19 @@ class ConvexScoring(Scoring):
         #: The last answer that had a finite objective.
         self.latest: Answer | None = None
 
-    def _with_error(self, answer: Answer, point: Checkpoint) -> Checkpoint:
+    def needs_own_bound(self, answer: Answer, steps: int) -> bool:
+        # The first dual point is always checked, so that a malformed one is reported.
+        is_first_dual = answer.dual is not None and steps == 1
+        return not self._is_tight or self._target.gap is not None or is_first_dual
+
+    def with_error(
+        self, answer: Answer, point: Checkpoint, own_bound: float | None = None
+    ) -> Checkpoint:
         evidence, objective, metrics = self.evidence, point.objective, dict(point.metrics)
         self.latest, wants_gap = answer, self._target.gap is not None
-        # The first dual point is always checked, so that a malformed one is reported.
-        is_first_dual = answer.dual is not None and point.steps == 1
-        own_bound = math.nan
-        if not self._is_tight or wants_gap or is_first_dual:
-            own_bound = float(self._scorer.lower_bound(answer))
+        if own_bound is None:
+            is_needed = self.needs_own_bound(answer, point.steps)
+            own_bound = float(self._scorer.lower_bound(answer)) if is_needed else math.nan
         if not self._is_tight:
             evidence.add(Bracket(lower=own_bound))
         if not self._scorer.feasible(answer.w):
@@ -143,6 +158,8 @@ class ConvexScoring(Scoring):
 class PathScoring(Scoring):
     """Scores answers that have a row for each point of a path."""
 
+    _scorer: PathScorer
+
     def __init__(self, scorer: PathScorer, target: Target, bound: Bound, refines: bool) -> None:
         super().__init__(scorer, target)
         of_point = target._replace(keeps_answers=False)
@@ -152,8 +169,18 @@ class PathScoring(Scoring):
         ]
 
     def _scored(self, answer: Answer, steps: int, spent: Seconds) -> Checkpoint:
-        rows = zip(self._points, rows_of(answer), strict=True)
-        return joined([scoring.score(row, steps, spent) for scoring, row in rows], steps, spent)
+        if not np.isfinite(answer.w).all():
+            return Checkpoint(steps, *spent, math.nan)
+        rows = rows_of(answer)
+        with_bounds = any(point.needs_own_bound(rows[0], steps) for point in self._points)
+        brackets, points = self._scorer.brackets(rows, with_bounds), []
+        if not math.isfinite(objective := sum(bracket.upper for bracket in brackets)):
+            return Checkpoint(steps, *spent, objective)
+        for scoring, row, bracket in zip(self._points, rows, brackets, strict=True):
+            metrics = scoring.metrics(row) if row is rows[-1] else {}
+            point = Checkpoint(steps, *spent, bracket.upper, metrics=metrics)
+            points.append(scoring.with_error(row, point, bracket.lower))
+        return joined(points, steps, spent)
 
 
 def rows_of(answer: Answer) -> list[Answer]:

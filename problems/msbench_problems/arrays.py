@@ -1,7 +1,7 @@
 """Operations on a design matrix that read the same for dense and sparse storage."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +12,7 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 
 EPSILON = float(np.finfo(np.float64).eps)
-_BLOCK = 2**19
+_BLOCK, _TILE = 2**19, 128
 
 
 def arranged(X: Matrix, layout: str | None) -> Matrix:
@@ -21,7 +21,11 @@ def arranged(X: Matrix, layout: str | None) -> Matrix:
         raise ValueError(f"layout must be 'rows' or 'columns', not {layout!r}")
     if sp.issparse(X):
         return X.tocsc() if layout == "columns" else X.tocsr()
-    return np.asfortranarray(X) if layout == "columns" else np.ascontiguousarray(X)
+    order: Literal["F", "C"] = "F" if layout == "columns" else "C"
+    if X.flags.f_contiguous if order == "F" else X.flags.c_contiguous:
+        return X
+    _copy_in_tiles(X, out := np.empty(X.shape, X.dtype, order))
+    return out
 
 
 def blocks(length: int, width: int = 1) -> list[slice]:
@@ -71,10 +75,24 @@ def sparse(X: Matrix) -> Matrix:
     return X if sp.issparse(X) else sp.csr_array(X)
 
 
-def with_ones(X: Matrix) -> Matrix:
-    """`X` and a last column of ones."""
-    ones = np.ones((X.shape[0], 1))
-    return sp.hstack([X, sp.csr_array(ones)], format=X.format) if sp.issparse(X) else np.c_[X, ones]
+def with_ones(X: Matrix, layout: str = "rows") -> Matrix:
+    """`X` and a last column of ones, in a layout."""
+    n, p = X.shape
+    if sp.issparse(X):
+        return arranged(sp.hstack([X, type(X)(np.ones((n, 1)))], format=X.format), layout)
+    out = np.empty((n, p + 1), order="F" if layout == "columns" else "C")
+    _copy_in_tiles(X, out[:, :p])
+    out[:, p] = 1.0
+    return out
+
+
+def _copy_in_tiles(X: Array, out: Array) -> None:
+    """NumPy walks along `out`, and so would read each cache line of another layout many times."""
+    if out.strides[0] > out.strides[1]:
+        X, out = X.T, out.T
+    rows = len(X) if X.strides[0] < X.strides[1] else _TILE
+    for start in range(0, len(X), rows):
+        out[start : start + rows] = X[start : start + rows]
 
 
 def scaled(X: Matrix, factors: Array, axis: int) -> Matrix:

@@ -15,8 +15,8 @@ from msbench_problems.concave import Concave
 from msbench_problems.dataset import Dataset
 from msbench_problems.losses import Loss
 from msbench_problems.null_model import null_gradient
-from msbench_problems.penalties import Zero
-from msbench_problems.scoring import CertifiedScorer, ModelScorer
+from msbench_problems.penalties import L2, Zero
+from msbench_problems.scoring import CertifiedPathScorer, CertifiedScorer, ModelScorer
 
 C = TypeVar("C", bound=Composite)
 #: The key `problem.path`: how many values of lam there are, or None for one problem.
@@ -38,9 +38,11 @@ def composite(
     weights = np.ones(p) if weights is None else weights
     groups = np.arange(p) if groups is None else groups
     if intercept:
-        X, weights = arrays.with_ones(X), np.append(weights, 0.0)
-        groups = np.append(groups, groups.max() + 1)
+        weights, groups = np.append(weights, 0.0), np.append(groups, groups.max() + 1)
     part = penalty(weights=weights, groups=groups, t=1.0)
+    if intercept:  # The copy is made in the layout that most of its solvers want.
+        by_columns = data.y.ndim == 1 and not isinstance(part, L2)
+        X = arrays.with_ones(X, "columns" if by_columns else "rows")
     return Composite(X, data.y, loss, part, 1.0, intercept)
 
 
@@ -82,7 +84,8 @@ def instance_of(problem: Composite, scorer: ModelScorer, path: int | None) -> In
         )
     ratios = np.geomspace(1.0, largest / problem.lam, path)[::-1].copy()
     points = [scorer.at_ratio(float(ratio)) for ratio in ratios]
-    return Instance(CompositePath(**vars(problem), ratios=ratios), PathScorer(points))
+    kind = CertifiedPathScorer if isinstance(scorer, CertifiedScorer) else PathScorer
+    return Instance(CompositePath(**vars(problem), ratios=ratios), kind(points))
 
 
 def certified(

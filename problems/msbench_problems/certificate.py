@@ -4,6 +4,9 @@ For any u with X'u zero on the unpenalised features, the optimum is at least
 −Σ loss*(u) − lam · penalty*(−X'u / lam). Any proposed u is first made feasible.
 """
 
+import copy
+from typing import Self
+
 import numpy as np
 
 from msbench_problems import arrays
@@ -18,13 +21,25 @@ class Certificate:
     def __init__(self, problem: Composite) -> None:
         self._problem = problem
         self._low, self._high = problem.loss.domain(problem.y)
-        free = np.flatnonzero(problem.lam * problem.penalty.weights == 0)
-        self._free: arrays.Matrix = problem.X[:, free] if len(free) else None
-        self._trivial = self._dual_value(np.zeros(problem.y.shape))
+        self._is_bounded = bool(np.isfinite(self._low).any() or np.isfinite(self._high).any())
+        self._is_one_sided = np.equal(self._low, 0) | np.equal(self._high, 0)
+        self._free = _free_columns(problem)
+        self._trivial = self._dual_value(np.zeros(problem.y.shape), np.zeros(problem.shape))
+
+    def along_path(self, point: Composite) -> Self:
+        """Give the certificate of another point of the same path."""
+        other = copy.copy(self)
+        other._problem = point
+        return other
 
     def bound(self, u: Array) -> float:
         """The bound from an estimate u of the loss's derivative at the optimum."""
-        value = self._dual_value(self._feasible(u))
+        u = self.feasible(u)
+        return self.bound_at(u, self._problem.X.T @ u)
+
+    def bound_at(self, u: Array, gradient: Array) -> float:
+        """The bound from a u that `feasible` has given, where `gradient` is X'u."""
+        value = self._dual_value(u, gradient)
         return value if value > self._trivial else self._trivial
 
     def bound_near(self, w: Array, u: Array, residual: Array | None = None) -> float:
@@ -37,7 +52,7 @@ class Certificate:
         For squares, `residual` may give an accurate Xw − y at a w that is optimal on its support.
         The bound is then expanded about w, which spares it the cancellation of Xw and y.
         """
-        problem, u = self._problem, self._feasible(u)
+        problem, u = self._problem, self.feasible(u)
         correlation, noise = -(problem.X.T @ u), arrays.product_rounding(problem.X, u)
         move = np.clip(problem.lam * problem.penalty.subgradient(w) - correlation, -noise, noise)
         correlation = correlation + move
@@ -48,28 +63,28 @@ class Certificate:
             value = self._loss_term(u) - float(np.vdot(np.abs(move), np.abs(w))) / shrink
         else:
             value = float(np.vdot(u, residual - u / 2) + np.vdot(correlation, w))
-        return max(self._trivial, self._dual_value(u), value - penalty_term)
+        return max(self.bound_at(u, problem.X.T @ u), value - penalty_term)
 
-    def _feasible(self, u: Array) -> Array:
+    def feasible(self, u: Array) -> Array:
         """A point near u in the conjugate's domain, and orthogonal to the unpenalised columns."""
         u = self._into_domain(u)
         return self._orthogonal(u) if self._free is not None and np.isfinite(u).all() else u
 
     def _into_domain(self, u: Array) -> Array:
-        return np.clip(u, self._low, self._high)
+        return np.clip(u, self._low, self._high) if self._is_bounded else u
 
     def _orthogonal(self, u: Array) -> Array:
         """Project u off the unpenalised columns, then shrink it back into the domain."""
-        one_sided = np.broadcast_to((self._low == 0) | (self._high == 0), u.shape)
-        u = orthogonalised(self._free, u, one_sided.reshape(len(u), -1)[:, 0])
-        inside = np.clip(u, self._low, self._high)
-        outside = inside != u
-        return np.clip(u * np.min(inside[outside] / u[outside], initial=1.0), self._low, self._high)
+        u = orthogonalised(self._free, u, self._is_one_sided)
+        inside = self._into_domain(u)
+        if not (outside := inside != u).any():
+            return u
+        return self._into_domain(u * min(1.0, np.min(inside[outside] / u[outside])))
 
-    def _dual_value(self, u: Array) -> float:
+    def _dual_value(self, u: Array, gradient: Array) -> float:
         if self._problem.lam == 0:
             return self._loss_term(u)
-        shrink, penalty_term = self._penalty_terms(-(self._problem.X.T @ u))
+        shrink, penalty_term = self._penalty_terms(-gradient)
         return self._loss_term(u / shrink) - penalty_term
 
     def _penalty_terms(self, correlation: Array) -> tuple[float, float]:
@@ -88,8 +103,8 @@ class Certificate:
     def _loss_term(self, u: Array) -> float:
         """−Σ loss*(u), less the rounding error of the terms that cancel in that sum."""
         terms = self._problem.loss.conjugate(u, self._problem.y)
-        total = float(np.sum(terms))
-        return 0.0 - total - 2 * EPSILON * (float(np.sum(np.abs(terms))) - abs(total))
+        total = float(terms.sum())
+        return 0.0 - total - 2 * EPSILON * (float(np.abs(terms).sum()) - abs(total))
 
 
 class MulticlassCertificate(Certificate):
@@ -146,20 +161,37 @@ def orthogonalised(F: arrays.Matrix, u: Array, keeps_sign: Array | bool = False)
     """A point near u with F'u = 0 to rounding, or else zero.
 
     Shrinking cannot mend a wrong sign, so a row that must keep its sign moves in proportion to
-    its size.
+    its size. Only a u that is a vector can have such rows.
     """
     if not F.shape[1]:
         return u
-    root = np.sqrt(np.where(keeps_sign, np.abs(u.reshape(len(u), -1)[:, 0]), 1.0))
-    scaled, inverse, signs = (
-        arrays.scaled(F, root, axis=0),
-        1 / np.where(root > 0, root, 1.0),
-        np.sign(u),
-    )
+    weights = np.ones(len(u))
+    if has_signs := np.any(keeps_sign):
+        weights, signs = np.where(keeps_sign, np.abs(u), 1.0), np.sign(u)
     for _ in range(2):  # The second pass removes the rounding error of the first.
-        u = u - ((scaled @ arrays.least_squares(scaled, (u.T * inverse).T)).T * root).T
-    u = np.where((np.sign(u) != signs).T & keeps_sign, 0.0, u.T).T
+        u = u - _least_change(F, u, weights)
+    if has_signs:
+        u = np.where((np.sign(u) != signs) & keeps_sign, 0.0, u)
     return u if _is_orthogonal(F, u) else np.zeros(u.shape)
+
+
+def _least_change(F: arrays.Matrix, u: Array, weights: Array) -> Array:
+    """Give the d with F'd = F'u that minimises Σ d[i]² / weights[i]."""
+    if F.shape[1] == 1:
+        column = arrays.dense(F)[:, 0]
+        direction = weights * column
+        return np.multiply.outer(direction, column @ u / (column @ direction or 1.0))
+    root = np.sqrt(weights)
+    scaled, inverse = arrays.scaled(F, root, axis=0), 1 / np.where(root > 0, root, 1.0)
+    return ((scaled @ arrays.least_squares(scaled, (u.T * inverse).T)).T * root).T
+
+
+def _free_columns(problem: Composite) -> arrays.Matrix:
+    """Give the unpenalised columns, or None if there are none."""
+    free = np.flatnonzero(problem.lam * problem.penalty.weights == 0)
+    if problem.intercept and len(free) == 1:
+        return np.ones((len(problem.y), 1))
+    return problem.X[:, free] if len(free) else None
 
 
 def _is_orthogonal(F: arrays.Matrix, u: Array) -> bool:

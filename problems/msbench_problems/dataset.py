@@ -1,5 +1,6 @@
 """What a data source gives a problem: checked arrays, and the ways to read their target."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -205,8 +206,10 @@ class Dataset:
         return classes
 
     def _recoded(self, code: Callable[[Array], Array]) -> "Dataset":
-        y_test = None if self.y_test is None else code(self.y_test)
-        return replace(self, y=code(self.y), y_test=y_test, latent=False)
+        """Give the same data with other targets. A copy is spared the check of all of X."""
+        y_test, other = None if self.y_test is None else code(self.y_test), copy.copy(self)
+        vars(other).update(y=code(self.y), y_test=y_test, latent=False)
+        return other
 
     def _check_one_target(self) -> None:
         if self.y.ndim != 1:

@@ -18,9 +18,14 @@ _NARROW = 1e-3
 
 def distant_centres(X: Matrix) -> Array:
     """The middle of each distant column, and 0 for the others and for the intercept's, the last."""
-    low, high = arrays.dense(X.min(axis=0)).ravel(), arrays.dense(X.max(axis=0)).ravel()
-    centres = np.where(high - low < _NARROW * np.abs(high), (low + high) / 2, 0.0)
-    centres[-1] = 0.0
+    first, last = arrays.dense(X[[0, -1], :])
+    is_suspect = np.abs(first - last) < 2 * _NARROW * np.abs(first)
+    is_suspect[-1] = False
+    centres = np.zeros(X.shape[1])
+    if is_suspect.any():
+        suspects = X[:, np.flatnonzero(is_suspect)]
+        low, high = (arrays.dense(ends).ravel() for ends in (suspects.min(0), suspects.max(0)))
+        centres[is_suspect] = np.where(high - low < _NARROW * np.abs(high), (low + high) / 2, 0.0)
     return centres
 
 

@@ -1,13 +1,14 @@
 """Score answers to a `Composite`."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
-from msbench import Answer, Bracket, ConvexScorer, Scorer
+from msbench import Answer, Bracket, ConvexScorer, PathScorer, Scorer
 from msbench_problems import arrays, distant_columns
 from msbench_problems.arrays import EPSILON, Array
 from msbench_problems.certificate import Certificate, certificate_of
@@ -22,6 +23,8 @@ from msbench_problems.residual import accurate_residual
 
 #: Squares are summed again from an accurate residual if rounding may pass this fraction of them.
 _COARSE = 1e-11
+#: Longer vectors than this do not make the batches of a path any smaller.
+_WIDEST = 50_000
 
 
 def dual_point(answer: Answer, shape: tuple[int, ...]) -> Array:
@@ -139,7 +142,7 @@ class StationaryScorer(ModelScorer):
 class CertifiedScorer(ModelScorer, ConvexScorer):
     """The scorer of any convex `Composite`."""
 
-    _shared = "_null", "_column_lengths"
+    _shared = "_null", "_negligible", "_column_lengths"
 
     def __init__(self, problem: Composite, data: Dataset, excluded: Array | None = None) -> None:
         """`excluded` lists the features whose coefficients must be zero."""
@@ -149,6 +152,11 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
             X = distant_columns.without_centres(problem.X, centres)
             self.problem, self._centres = replace(self.problem, X=X), centres
 
+    def at_ratio(self, ratio: float) -> Self:
+        other = super().at_ratio(ratio)
+        vars(other)["_certificate"] = self._certificate.along_path(other.problem)
+        return other
+
     def objective(self, w: Array) -> float:
         return self._value(self._shifted(w))
 
@@ -157,11 +165,27 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
 
     def lower_bound(self, answer: Answer) -> float:
         problem = self.problem
-        if answer.dual is None:
-            u = problem.loss.derivative(problem.predict(self._shifted(answer.w)), problem.y)
-        else:
-            u = dual_point(answer, problem.y.shape) * problem.loss.dual_signs(problem.y)
-        return self._certificate.bound(u)
+        z = problem.predict(self._shifted(answer.w)) if answer.dual is None else None
+        return self._certificate.bound(self._derivative(answer, z))
+
+    @staticmethod
+    def brackets(
+        points: Sequence["CertifiedScorer"], answers: Sequence[Answer], with_bounds: bool
+    ) -> list[Bracket]:
+        """Score points of one path, with two matrix products in place of two passes for each."""
+        problem = points[0].problem
+        rows = np.array([points[0]._shifted(answer.w) for answer in answers])
+        predictions = np.ascontiguousarray(problem.predict(rows.T).T)
+        values = [p._value(w, z) for p, w, z in zip(points, rows, predictions, strict=True)]
+        if not with_bounds:
+            return [Bracket(upper=value) for value in values]
+        for point, answer, z in zip(points, answers, predictions, strict=True):
+            z[:] = point._certificate.feasible(point._derivative(answer, z))
+        duals, gradients = predictions, np.ascontiguousarray(predictions @ problem.X)
+        return [
+            Bracket(point._certificate.bound_at(u, gradient), value)
+            for point, u, gradient, value in zip(points, duals, gradients, values, strict=True)
+        ]
 
     def null_objective(self) -> float:
         return self._null[0]
@@ -170,6 +194,10 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
         return self._null[1]
 
     def negligible(self) -> float:
+        return self._negligible
+
+    @cached_property
+    def _negligible(self) -> float:
         problem = self.problem
         if problem.loss.quadratic:
             # The residual matches what there is to fit to twelve digits, or y to its last bit.
@@ -192,12 +220,19 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
             return w
         return distant_columns.with_centres_in_intercept(w, self._centres)
 
-    def _value(self, w: Array) -> float:
-        """The objective at a point of `self.problem`."""
+    def _derivative(self, answer: Answer, z: Array | None) -> Array:
+        """The loss's derivative as an answer's dual point gives it, or else its predictions z."""
+        loss, y = self.problem.loss, self.problem.y
+        if answer.dual is None:
+            return loss.derivative(z, y)
+        return dual_point(answer, y.shape) * loss.dual_signs(y)
+
+    def _value(self, w: Array, z: Array | None = None) -> float:
+        """The objective at a point of `self.problem`. Pass z = Xw if it is at hand."""
         problem = self.problem
         if not problem.loss.quadratic:
-            return problem.value(w)
-        loss = problem.loss_at(problem.predict(w))
+            return problem.value(w, z)
+        loss = problem.loss_at(problem.predict(w) if z is None else z)
         penalty = problem.lam * problem.penalty.value(w)
         rounding_unit = EPSILON * float(np.linalg.norm(w.T * self._column_lengths))
         if rounding_unit * (np.sqrt(2 * loss) + rounding_unit) > _COARSE * (loss + penalty):
@@ -237,3 +272,17 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
             (1000 * rounding_unit) ** 2 if abs(value) <= (8 * rounding_unit) ** 2 else 0.0
         )
         return value, float(first_order + second_order)
+
+
+class CertifiedPathScorer(PathScorer):
+    """Scores as many points together as fit a small temporary array."""
+
+    points: Sequence[CertifiedScorer]
+
+    def brackets(self, answers: Sequence[Answer], with_bounds: bool) -> list[Bracket]:
+        width = min(max(self.points[0].problem.X.shape), _WIDEST)
+        return [
+            bracket
+            for part in arrays.blocks(len(answers), width)
+            for bracket in CertifiedScorer.brackets(self.points[part], answers[part], with_bounds)
+        ]

@@ -151,3 +151,25 @@ def test_a_lead_in_speed_rests_on_time_that_was_spent(our_status, peer_status, p
     )
     assert verdicts("speed", results, "group-L1 softmax: lead") == {verdict}
     assert verdicts("speed", results, "geometric mean") == {verdict} - {"not run"}
+
+
+@pytest.mark.parametrize(
+    ("peers", "mean", "least"),
+    [
+        ([("solved", 0.06), ("solved", 0.06)], "holds", "holds"),
+        ([("solved", 1), ("solved", 0.009)], "holds", "FAILS"),
+        ([("solved", 0.02), ("timeout", 3)], "FAILS", "holds"),
+    ],
+)
+def test_a_lead_on_real_data_leaves_out_the_cases_that_every_peer_misses(peers, mean, least):
+    configurations = []
+    for case, (status, seconds) in enumerate(peers):
+        design = {"problem": "svm", "data": "halved_file", "data.path": f"{case}", "instance": case}
+        design |= {"stop.time": 3, "method": None}
+        configurations += [
+            [design | {"solver": "auto", "variant": 0, "time": 0.01}],
+            [design | {"solver": "sklearn", "variant": 1, "status": status, "time": seconds}],
+        ]
+    results = made_up(*configurations)
+    assert verdicts("speed", results, "single solves: mean lead") == {mean}
+    assert verdicts("speed", results, "single solves: least lead") == {least}

@@ -209,3 +209,14 @@ def test_a_number_stays_one_where_the_key_takes_numbers():
     assert points("data.n", "solver=cd", "data={name:gaussian,n:1_0}") == [(10,)]
     file = write("e.yaml", "solver: cd\nproblem.intercept: yes\nstop.time: 1e1")
     assert points("problem.intercept stop.time", file) == [(True, 10)]
+
+
+def test_a_folder_gives_a_data_set_for_each_of_its_files():
+    for name in "b.csv", "a ${x}.csv", "README.md", ".hidden", "inner/c.csv":
+        write(f"sets/{name}", name)
+    write("e.yaml", "problem: ridge\nsolver: cd\nin: null\ndata: [wine, '${data_in:${in}}']\n")
+    assert points("data", "e.yaml") == [("wine",)]
+    paths = [trial.calls.data.arguments.get("path") for trial in plan("e.yaml", "in=sets").trials()]
+    assert paths == [None, "sets/a ${x}.csv", "sets/b.csv"]
+    with pytest.raises(InputError, match="cannot list the folder nowhere"):
+        plan("e.yaml", "in=nowhere")

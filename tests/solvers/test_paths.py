@@ -176,3 +176,16 @@ def test_each_point_of_a_concave_path_is_stationary(penalty):
 def test_a_path_that_cannot_be_is_refused(arguments, message):
     with pytest.raises(msbench.InputError, match=message):
         inline("problem.path=10000", "data.n=5", "solver=cd", *arguments)
+
+
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+@pytest.mark.parametrize("name", NAMES)
+def test_points_that_are_scored_together_get_the_scores_of_each_alone(name, storage):
+    X, y = make_data(name)
+    scorer = build(name, storage(X), y, path=POINTS).scorer
+    rows = 0.1 * np.random.default_rng(0).standard_normal(scorer.shape)
+    answers = [msbench.Answer(row) for row in rows]
+    together = scorer.brackets(answers, with_bounds=True)
+    for found, point, answer in zip(together, scorer.points, answers, strict=True):
+        assert found.upper == pytest.approx(point.objective(answer.w), rel=1e-12)
+        assert found.lower == pytest.approx(point.lower_bound(answer), rel=1e-12, abs=1e-12)

@@ -91,6 +91,20 @@ def test_a_library_is_handed_the_features_without_the_intercept(storage, order):
     assert (pairs["value"][5:8].tolist(), starts.tolist()) == ([3, 4, 1], [0, 3, 5])
 
 
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+@pytest.mark.parametrize("order", ["rows", "columns"])
+@pytest.mark.parametrize(("share", "is_sparse"), [(0.02, True), (0.25, None), (0.9, False)])
+def test_compact_storage_follows_the_share_of_nonzeros(storage, order, share, is_sparse):
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 270)) * (rng.random((300, 270)) < share)
+    view = Composite(storage(X), np.ones(300), Squared(), L1(np.ones(270)), 1.0)
+    compact, dense = (view.arranged(f"{order} {word}").X for word in ("compact", "dense"))
+    assert sp.issparse(compact) == (storage is sp.csr_array if is_sparse is None else is_sparse)
+    assert np.array_equal(arrays.dense(compact), X)
+    assert np.array_equal(dense, X)
+    assert dense.flags["C" if order == "rows" else "F"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("peer", PEERS)
 def test_each_peer_passes_the_conformance_suite(peer):

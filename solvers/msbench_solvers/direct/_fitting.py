@@ -6,6 +6,7 @@ is eliminated: the columns are centred, so that it follows from the other coeffi
 """
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,76 +39,86 @@ class Samples(Struct):
     #: At the current point: the loss's derivative, and except for squares the predictions.
     u: Array
     z: Array
+    #: Whether the Gram matrix is the loss's own Hessian, and so outlasts a batch of points.
+    is_exact: ClassVar[bool] = False
+
+    def fit(self, f: Quadratic, points: Array, derivatives: Array) -> None:
+        """Solve for the lam in each row of `points`, and fill in the rest of the row.
+
+        `derivatives` gets the loss's derivative at as many of the last points as it has rows. Only
+        those points are sure to get their loss.
+        """
+        raise NotImplementedError
 
 
-@kernel
-def fit_squares(d: Samples, f: Quadratic, first: int, points: Array, derivatives: Array) -> None:
-    """Solve for the lam in each row of `points`, and fill in the rest of the row.
+class SquaredSamples(Samples):
+    is_exact: ClassVar[bool] = True
 
-    The features from `first` on are new. `derivatives` gets the loss's derivative at as many of
-    the last points as it has rows, and those points alone get their loss.
-    """
-    c, size, n = d.columns, f.state["size"], len(d.y)
-    fill_gram(c, first, size, f.gram)
-    for a in range(first, size):
-        f.gradient[a] = c.X.dot(c.chosen[a], d.u)
-    centre = d.y[0] + _total(d.y, d.y[0]) / n if c.is_centred else 0.0
-    for index in range(len(points)):
-        f.minimise(points[index, LAM])
-        f.state["intercept"] = centre
-        for a in range(size):
-            f.state["intercept"] -= c.means[a] * f.v[a]
-        row = index - len(points) + len(derivatives)
-        if row >= 0:
-            for i in range(n):
-                d.u[i] = centre - d.y[i]
-            _add_predictions(c, f.v[:size], d.u)
-            mean, square = _total(d.u, 0.0) / n if c.is_centred else 0.0, 0.0
-            for i in range(n):
-                d.u[i] = derivatives[row, i] = d.u[i] - mean
-                square += d.u[i] ** 2
-            f.state["loss"] = square / 2
-        _record(f, points[index])
+    def fit(self, f: Quadratic, points: Array, derivatives: Array) -> None:
+        c, first, size, n = self.columns, f.state["formed"], f.state["size"], len(self.y)
+        f.state["formed"] = size
+        fill_gram(c, first, size, f.gram)
+        for a in range(first, size):
+            f.gradient[a] = c.X.dot(c.chosen[a], self.u)
+        centre = self.y[0] + _total(self.y, self.y[0]) / n if c.is_centred else 0.0
+        for index in range(len(points)):
+            f.minimise(points[index, LAM])
+            f.state["intercept"] = centre
+            for a in range(size):
+                f.state["intercept"] -= c.means[a] * f.v[a]
+            row = index - len(points) + len(derivatives)
+            if row >= 0:
+                for i in range(n):
+                    self.u[i] = centre - self.y[i]
+                _add_predictions(c, f.v[:size], self.u)
+                mean, square = _total(self.u, 0.0) / n if c.is_centred else 0.0, 0.0
+                for i in range(n):
+                    self.u[i] = derivatives[row, i] = self.u[i] - mean
+                    square += self.u[i] ** 2
+                f.state["loss"] = square / 2
+            _record(f, points[index])
 
 
-@kernel
-def fit_smooth(d: Samples, f: Quadratic, loss: Loss, points: Array, derivatives: Array) -> None:
-    """Do as `fit_squares` does, for a loss with a gradient, on a working set that may be new.
+class SmoothSamples(Samples):
+    loss: Loss
 
-    `total` is the intercept's derivative, `mass` its curvature, and `scale` the factor by which the
-    kept Hessian is thought to be off. That is renewed when the steps wasted on it reach its price.
-    """
-    c, size, n = d.columns, f.state["size"], len(d.y)
-    change, step = np.zeros(n), np.empty(size)
-    total = _evaluate(d, f, loss, change, 0.0)[0]
-    price, waste, mass, scale = _price_of_hessian(c, size), math.inf, 1.0, 1.0
-    for index in range(len(points)):
-        lam, least_ratio, idle_steps = points[index, LAM], math.inf, 0
-        for number in range(_MOST_STEPS):
-            if number or index:
-                objective, ratio = _quadratic.gap_ratio(f, lam, total**2 / mass)
-                if ratio <= 1 or idle_steps > _MOST_IDLE_STEPS:
-                    break
-            if waste >= price:
-                mass, waste, scale = _renew_hessian(d, f, loss), 0.0, 1.0
-                _find_gradient(d, f, total)
-                objective, ratio = _quadratic.gap_ratio(f, lam, total**2 / mass)
-            before = f.state["loss"]
-            shift = _minimise_model(c, f, lam, scale, -total / mass, (step, change))
-            length, total, bend = _shorten(d, f, loss, lam, objective, (step, change))
-            f.state["intercept"] += length * shift
-            _find_gradient(d, f, total)
+    def fit(self, f: Quadratic, points: Array, derivatives: Array) -> None:
+        """Take proximal Newton steps, on a working set that may be new.
 
-            has_moved = abs(f.state["loss"] - before) > 1e-13 * abs(before)
-            idle_steps = 0 if has_moved or ratio < 0.9 * least_ratio else idle_steps + 1
-            waste += min(1.0, abs(bend - 1) + _LEAST_WASTE * (number > 1))
-            if idle_steps or length < 1:
-                waste = math.inf
-            least_ratio, scale = min(ratio, least_ratio), min(max(bend, scale / 2), 2 * scale)
-        _record(f, points[index])
-        row = index - len(points) + len(derivatives)
-        for i in range(n if row >= 0 else 0):
-            derivatives[row, i] = d.u[i] - c.weights[i] * (total / mass)
+        `total` is the intercept's derivative, `mass` its curvature, and `scale` the factor by which the
+        kept Hessian is thought to be off. That is renewed when the steps wasted on it reach its price.
+        """
+        c, loss, size, n = self.columns, self.loss, f.state["size"], len(self.y)
+        change, step = np.zeros(n), np.empty(size)
+        total = _evaluate(self, f, loss, change, 0.0)[0]
+        price, waste, mass, scale = _price_of_hessian(c, size), math.inf, 1.0, 1.0
+        for index in range(len(points)):
+            lam, least_ratio, idle_steps = points[index, LAM], math.inf, 0
+            for number in range(_MOST_STEPS):
+                if number or index:
+                    objective, ratio = _quadratic.gap_ratio(f, lam, total**2 / mass)
+                    if ratio <= 1 or idle_steps > _MOST_IDLE_STEPS:
+                        break
+                if waste >= price:
+                    mass, waste, scale = _renew_hessian(self, f, loss), 0.0, 1.0
+                    _find_gradient(self, f, total)
+                    objective, ratio = _quadratic.gap_ratio(f, lam, total**2 / mass)
+                before = f.state["loss"]
+                shift = _minimise_model(c, f, lam, scale, -total / mass, (step, change))
+                length, total, bend = _shorten(self, f, loss, lam, objective, (step, change))
+                f.state["intercept"] += length * shift
+                _find_gradient(self, f, total)
+
+                has_moved = abs(f.state["loss"] - before) > 1e-13 * abs(before)
+                idle_steps = 0 if has_moved or ratio < 0.9 * least_ratio else idle_steps + 1
+                waste += min(1.0, abs(bend - 1) + _LEAST_WASTE * (number > 1))
+                if idle_steps or length < 1:
+                    waste = math.inf
+                least_ratio, scale = min(ratio, least_ratio), min(max(bend, scale / 2), 2 * scale)
+            _record(f, points[index])
+            row = index - len(points) + len(derivatives)
+            for i in range(n if row >= 0 else 0):
+                derivatives[row, i] = self.u[i] - c.weights[i] * (total / mass)
 
 
 @kernel

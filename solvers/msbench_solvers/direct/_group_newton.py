@@ -31,7 +31,22 @@ class GroupQuadratic(Quadratic):
     units: Groups
 
     def minimise(self, lam: float) -> None:
-        _minimise(self, lam)
+        least_gain, idle_steps, has_left = self.least_gain(), 0, True
+        for _ in range(200 + 20 * self.state["units"]):
+            if self.state["stale_steps"] > self.state["members"] // _MEMBERS_PER_STEP:
+                _quadratic.dismiss_all(self)
+            if not has_left:  # Or else the group that has just left might come straight back.
+                _admit(self, lam, least_gain)
+            _factor_the_rest(self, lam)
+            self.state["stale_steps"] += 1
+            members = self.state["members"]
+            gain = _newton_step(self, lam)
+            has_left = self.state["members"] < members
+            if _quadratic.gap_ratio(self, lam, 0.0)[1] <= _SHARE_OF_GAP:
+                return
+            idle_steps = 0 if gain > least_gain or has_left else idle_steps + 1
+            if idle_steps > _MOST_IDLE_STEPS:
+                return
 
     def span(self, k: int) -> range:
         return range(self.units.starts[k], self.units.starts[k + 1])
@@ -44,26 +59,6 @@ class GroupQuadratic(Quadratic):
         for j in self.span(k):
             total += first[j] * second[j]
         return total
-
-
-@kernel
-def _minimise(f: GroupQuadratic, lam: float) -> None:
-    least_gain, idle_steps, has_left = f.least_gain(), 0, True
-    for _ in range(200 + 20 * f.state["units"]):
-        if f.state["stale_steps"] > f.state["members"] // _MEMBERS_PER_STEP:
-            _quadratic.dismiss_all(f)
-        if not has_left:  # Or else the group that has just left might come straight back.
-            _admit(f, lam, least_gain)
-        _factor_the_rest(f, lam)
-        f.state["stale_steps"] += 1
-        members = f.state["members"]
-        gain = _newton_step(f, lam)
-        has_left = f.state["members"] < members
-        if _quadratic.gap_ratio(f, lam, 0.0)[1] <= _SHARE_OF_GAP:
-            return
-        idle_steps = 0 if gain > least_gain or has_left else idle_steps + 1
-        if idle_steps > _MOST_IDLE_STEPS:
-            return
 
 
 @kernel

@@ -25,7 +25,27 @@ class ElasticQuadratic(Quadratic):
     """A quadratic whose units are single features."""
 
     def minimise(self, lam: float) -> None:
-        _minimise(self, lam)
+        """At the minimiser, no coordinate step gains more than `least_gain`."""
+        has_ridge, least_gain = self.units.l1_ratio < 1, self.least_gain()
+        if has_ridge and not lam / _STALE_RIDGE <= self.state["factored_lam"] <= lam * _STALE_RIDGE:
+            _quadratic.dismiss_all(self)
+        factored = self.state["members"]
+        if factored == 0:
+            self.state["factored_lam"] = lam
+        for j in range(self.state["size"]):
+            is_free = not self.has_kink(j, lam) and self.curvature(j, lam) > 0
+            if self.signs[j] == 0 and (self.v[j] != 0 or is_free):
+                self.enlist(j, math.copysign(1.0, self.v[j]))
+        idle_rounds, patience = 0, _STALE_STEPS if has_ridge else _REFINEMENTS
+        for _ in range(100 + 10 * self.state["size"]):  # Rounding could make it cycle.
+            _factor_from(self, factored)
+            _newton_step(self, lam)
+            factored, is_stationary = self.state["members"], _largest_gain(self, lam) <= least_gain
+            _admit(self, lam, least_gain)
+            idle_rounds = idle_rounds + 1 if self.state["members"] == factored else 0
+            if idle_rounds > (0 if is_stationary else patience):
+                return
+        _quadratic.dismiss_all(self)
 
     def slope(self, j: int, lam: float) -> float:
         """The objective's derivative in a member."""
@@ -35,31 +55,6 @@ class ElasticQuadratic(Quadratic):
 
     def curvature(self, j: int, lam: float) -> float:
         return self.gram[j, j] + lam * self.units.weights[j] * (1 - self.units.l1_ratio)
-
-
-@kernel
-def _minimise(f: ElasticQuadratic, lam: float) -> None:
-    """At the minimiser, no coordinate step gains more than `least_gain`."""
-    has_ridge, least_gain = f.units.l1_ratio < 1, f.least_gain()
-    if has_ridge and not lam / _STALE_RIDGE <= f.state["factored_lam"] <= lam * _STALE_RIDGE:
-        _quadratic.dismiss_all(f)
-    factored = f.state["members"]
-    if factored == 0:
-        f.state["factored_lam"] = lam
-    for j in range(f.state["size"]):
-        is_free = not f.has_kink(j, lam) and f.curvature(j, lam) > 0
-        if f.signs[j] == 0 and (f.v[j] != 0 or is_free):
-            f.enlist(j, math.copysign(1.0, f.v[j]))
-    idle_rounds, patience = 0, _STALE_STEPS if has_ridge else _REFINEMENTS
-    for _ in range(100 + 10 * f.state["size"]):  # Rounding could make it cycle.
-        _factor_from(f, factored)
-        _newton_step(f, lam)
-        factored, is_stationary = f.state["members"], _largest_gain(f, lam) <= least_gain
-        _admit(f, lam, least_gain)
-        idle_rounds = idle_rounds + 1 if f.state["members"] == factored else 0
-        if idle_rounds > (0 if is_stationary else patience):
-            return
-    _quadratic.dismiss_all(f)
 
 
 @kernel

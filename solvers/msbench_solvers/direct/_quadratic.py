@@ -3,6 +3,8 @@
 The *members* are the features that may be nonzero. `_pivoting` and `_group_newton` minimise it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from msbench.jit import Struct, kernel
@@ -17,6 +19,7 @@ STATE = np.dtype(
         ("size", np.intp),  # The features of the working set,
         ("units", np.intp),  # its units,
         ("members", np.intp),  # and its members.
+        ("formed", np.intp),  # For squares, the features that the Gram matrix has.
         ("loss", float),  # The quadratic's value at the current point.
         ("intercept", float),  # The intercept there.
         ("factored_lam", float),  # The lam whose penalty is in the factor.
@@ -43,7 +46,7 @@ class Quadratic(Struct):
     #: Four rows of room, each as long as v.
     scratch: Array
     #: A record of the type `STATE`.
-    state: Array
+    state: Any
 
     def minimise(self, lam: float) -> None:
         """Move v to the minimiser, or as near as `tol` asks."""

@@ -39,10 +39,6 @@ class Features(Struct):
         """Allocate units of the same kind for this many features. Kernels cannot call this."""
         return Features(np.empty(room), self.l1_ratio)
 
-    def total_width(self, units: Array) -> int:
-        """Count the features of these units. Kernels cannot call this."""
-        return len(units)
-
 
 class Groups(Struct):
     """Unit k has the features[starts[k]:starts[k + 1]]. The methods are those of `Features`."""
@@ -69,9 +65,6 @@ class Groups(Struct):
 
     def blank(self, room: int) -> "Groups":
         return Groups(np.empty(room), self.l1_ratio, np.zeros(room + 1, np.intp), np.arange(room))
-
-    def total_width(self, units: Array) -> int:
-        return int((self.starts[units + 1] - self.starts[units]).sum())
 
 
 Units: TypeAlias = Features | Groups

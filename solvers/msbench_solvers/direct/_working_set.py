@@ -1,143 +1,101 @@
-"""A set of units, with the loss on their columns, that grows as more violate optimality."""
+"""A set of units, with a quadratic on their columns, that grows as more violate optimality."""
 
-import math
+from typing import Any
 
 import numpy as np
 
-from msbench.jit import kernel
-from msbench_problems import Composite
+from msbench.jit import Struct, kernel
 from msbench_problems.arrays import Array
-from msbench_problems.losses import Squared
-from msbench_solvers.direct import _fitting
-from msbench_solvers.direct._fitting import FIRST_COEFFICIENT, INTERCEPT, LAM
 from msbench_solvers.direct._group_newton import GroupQuadratic
 from msbench_solvers.direct._pivoting import ElasticQuadratic
-from msbench_solvers.direct._quadratic import STATE, Quadratic
+from msbench_solvers.direct._quadratic import Quadratic
 from msbench_solvers.direct._units import Groups, Units
-from msbench_solvers.kernels.column_gram import Columns
-from msbench_solvers.kernels.lines import columns
 from msbench_solvers.kernels.pages import on_huge_pages
 
-#: Room is made for this many features at first, then for as many as fill a huge page, and then
-#: for twice as many as there are.
-_FIRST_ROOM, _SECOND_ROOM = 104, 360
 
+class WorkingSet(Struct):
+    """Says which of all units and features a quadratic has."""
 
-class WorkingSet:
-    """Keeps the current point and its factor from one batch of lams to the next."""
+    units: Units
+    #: Those units and features, in the quadratic's order, and whether each unit is among them.
+    chosen: Array
+    features: Array
+    has: Array
+    #: The lam below which each unit outside the set would enter.
+    entry_lams: Array
+    #: The length of each feature's column. The first is negative until they are needed.
+    lengths: Array
 
-    def __init__(self, problem: Composite, units: Units, room: int) -> None:
-        n, p = problem.X.shape
-        self._units, self._loss, self._most = units, problem.loss, p
-        #: Whether the Gram matrix is the loss's own, and so outlasts a batch.
-        self.is_exact = isinstance(problem.loss, Squared)
-        #: The units, in the order of the quadratic's, and whether each unit is among them.
-        self.chosen, self.has = np.empty(p, np.intp), np.zeros(len(units.weights), bool)
-        X, features = columns(problem.X), np.empty(p, np.intp)
-        own = Columns(X, features, np.ones(n), problem.intercept, np.empty(p))
-        self.samples = _fitting.Samples(own, problem.y, np.zeros(n), np.zeros(n))
-        self.state = np.zeros(1, STATE)[0]
-        self.state["null_objective"] = math.inf
-        self.quadratic = self._new_quadratic(min(p, max(room, _FIRST_ROOM)))
-        self._fitted = 0
+    def add(self, f: Quadratic, added: Array) -> None:
+        """Add units at zero. The quadratic must have room for them."""
+        size, count = f.state["size"], f.state["units"]
+        for k in added:
+            for m in range(self.units.width(k)):
+                self.features[size], f.v[size], f.signs[size] = self.units.feature(k, m), 0.0, 0.0
+                size += 1
+            f.units.define(count, self.units.weights[k], size)
+            self.chosen[count], self.has[k], count = k, True, count + 1
+        f.state["size"], f.state["units"] = size, count
 
-    def add(self, units: Array) -> None:
-        """Add units at zero."""
-        size = self.state["size"] + self._units.total_width(units)
-        if size > len(self.quadratic.v):
-            larger = self._new_quadratic(min(self._most, max(_SECOND_ROOM, 2 * size)))
-            _copy(self.quadratic, larger)
-            self.quadratic = larger
-        features = self.samples.columns.chosen
-        _add(self.quadratic, self._units, units, (self.chosen, self.has, features))
-
-    def drop_zeros(self) -> None:
+    def drop_zeros(self, f: Quadratic) -> None:
         """Keep only the units in use. The Gram matrix is then lost."""
-        _drop_zeros(self.quadratic, (self.chosen, self.has, self.samples.columns.chosen))
+        is_kept, widths = f.scratch[0], f.members
+        for k in range(f.state["units"]):
+            is_kept[k] = f.units.norm(k, f.v) > 0 or not f.has_kink(k, 1.0)
+            widths[k] = f.units.width(k)
+        start = size = count = 0
+        for k in range(f.state["units"]):
+            self.has[self.chosen[k]] = is_kept[k] > 0
+            if is_kept[k]:
+                for a in range(start, start + widths[k]):
+                    self.features[size], f.v[size], size = self.features[a], f.v[a], size + 1
+                f.units.define(count, f.units.weights[k], size)
+                self.chosen[count], count = self.chosen[k], count + 1
+            start += widths[k]
+        f.state["size"], f.state["units"], f.state["members"] = size, count, 0
 
-    def fit(self, lams: Array, checked: int) -> tuple[Array, Array]:
-        """Give a row for each lam, as `_fitting` does, and the derivatives at the last few."""
-        size = self.state["size"]
-        points = np.empty((len(lams), FIRST_COEFFICIENT + size))
-        points[:, LAM] = lams
-        derivatives = np.empty((checked, len(self.samples.y)))
-        if self.is_exact:
-            _fitting.fit_squares(self.samples, self.quadratic, self._fitted, points, derivatives)
-        else:
-            _fitting.fit_smooth(self.samples, self.quadratic, self._loss, points, derivatives)
-        self._fitted = size
-        return points, derivatives
+    def features_with(self, f: Quadratic, others: Array) -> Array:
+        """List the features of the set, and of some other units."""
+        features, count = np.empty(len(self.features), np.intp), f.state["size"]
+        for a in range(count):
+            features[a] = self.features[a]
+        for k in others:
+            for m in range(0 if self.has[k] else self.units.width(k)):
+                features[count], count = self.units.feature(k, m), count + 1
+        return features[:count]
 
-    def write(self, points: Array, indices: Array, rows: Array) -> None:
-        """Put points that `fit` has just given into these rows of the answer, which are zero."""
-        _write(self.samples.columns, points, indices, rows)
+    def has_free_units(self) -> bool:
+        count = 0
+        for weight in self.units.weights:
+            count += weight == 0
+        return count > 0
 
-    def write_current(self, row: Array) -> None:
-        """Put the current point into a row that is zero."""
-        size, own = self.state["size"], self.samples.columns
-        row[own.chosen[:size]] = self.quadratic.v[:size]
-        if own.is_centred:
-            row[-1] = self.state["intercept"]
-
-    def _new_quadratic(self, room: int) -> Quadratic:
-        kind = GroupQuadratic if isinstance(self._units, Groups) else ElasticQuadratic
-        gram, factor = on_huge_pages(np.empty, 2, room, room)
-        return kind(
-            units=self._units.blank(room),
-            gram=gram,
-            v=np.empty(room),
-            gradient=np.empty(room),
-            signs=np.empty(room),
-            members=np.empty(room, np.intp),
-            factor=factor,
-            scratch=np.empty((4, room)),
-            state=self.state,
-        )
+    def write(self, v: Array, intercept: float, row: Array) -> None:
+        """Put a point into a row of zeros. The intercept is 0 if the problem has none."""
+        row[-1] = intercept
+        for a in range(len(v)):
+            row[self.features[a]] = v[a]
 
 
-@kernel
-def _add(f: Quadratic, units: Units, added: Array, lists: tuple[Array, Array, Array]) -> None:
-    (chosen, has, features), size, count = lists, f.state["size"], f.state["units"]
-    for k in added:
-        for m in range(units.width(k)):
-            features[size], f.v[size], f.signs[size] = units.feature(k, m), 0.0, 0.0
-            size += 1
-        f.units.define(count, units.weights[k], size)
-        chosen[count], has[k], count = k, True, count + 1
-    f.state["size"], f.state["units"] = size, count
-
-
-@kernel
-def _drop_zeros(f: Quadratic, lists: tuple[Array, Array, Array]) -> None:
-    (chosen, has, features), size, count = lists, 0, 0
-    is_kept, widths = f.scratch[0], f.members
-    for k in range(f.state["units"]):
-        is_kept[k] = f.units.norm(k, f.v) > 0 or not f.has_kink(k, 1.0)
-        widths[k] = f.units.width(k)
-    start = 0
-    for k in range(f.state["units"]):
-        has[chosen[k]] = is_kept[k] > 0
-        if is_kept[k]:
-            for a in range(start, start + widths[k]):
-                features[size], f.v[size], size = features[a], f.v[a], size + 1
-            f.units.define(count, f.units.weights[k], size)
-            chosen[count], count = chosen[k], count + 1
-        start += widths[k]
-    f.state["size"], f.state["units"], f.state["members"] = size, count, 0
+def new_quadratic(units: Units, room: int, state: Any) -> Quadratic:
+    """Allocate a quadratic for this many features."""
+    kind: Any = GroupQuadratic if isinstance(units, Groups) else ElasticQuadratic
+    squares, rows = on_huge_pages(np.empty, 2, room, room), np.empty((7, room))
+    return kind(
+        units=units.blank(room),
+        gram=squares[0],
+        v=rows[0],
+        gradient=rows[1],
+        signs=rows[2],
+        members=np.empty(room, np.intp),
+        factor=squares[1],
+        scratch=rows[3:],
+        state=state,
+    )
 
 
 @kernel
-def _write(c: Columns, points: Array, indices: Array, rows: Array) -> None:
-    for place in range(len(indices)):
-        point, row = points[place], rows[indices[place]]
-        for a in range(len(point) - FIRST_COEFFICIENT):
-            row[c.chosen[a]] = point[FIRST_COEFFICIENT + a]
-        if c.is_centred:
-            row[-1] = point[INTERCEPT]
-
-
-@kernel
-def _copy(f: Quadratic, larger: Quadratic) -> None:
+def copy_quadratic(f: Quadratic, larger: Quadratic) -> None:
     size, members, end = f.state["size"], f.state["members"], 0
     for k in range(f.state["units"]):
         end += f.units.width(k)

@@ -22,7 +22,7 @@ from msbench_solvers.kernels import products, triangular
 from msbench_solvers.kernels.centring import centred
 from msbench_solvers.kernels.column_gram import Columns, fill_gram
 from msbench_solvers.kernels.gauging import Gauged, ridge_gap
-from msbench_solvers.kernels.lines import columns
+from msbench_solvers.kernels.lines import columns, unsigned
 
 _MOST_ITERATIONS = 200
 #: A step goes this far of the way to the boundary.
@@ -124,7 +124,7 @@ def _find_step(s: _State, give: Array, aim: float, out: tuple[Array, Array, Arra
     pull, low_aim, high_aim = step[_ABOVE], step[_LOW_FORCE], step[_HIGH_FORCE]
     for first in range(0, len(give), n):
         for i in range(n):
-            k = np.uint64(first + i)
+            k = unsigned(first + i)
             low_aim[k] = (aim - step[_ABOVE, k] * step[_LOW_FORCE, k]) / point[_ABOVE, k]
             high_aim[k] = (aim - step[_BELOW, k] * step[_HIGH_FORCE, k]) / point[_BELOW, k]
             pull[k] = give[k] * (s.z[i] - s.linear[k] + low_aim[k] - high_aim[k])
@@ -137,7 +137,7 @@ def _find_step(s: _State, give: Array, aim: float, out: tuple[Array, Array, Arra
     fastest = 0.0
     for first in range(0, len(give), n):
         for i in range(n):
-            k = np.uint64(first + i)
+            k = unsigned(first + i)
             du = pull[k] + give[k] * dz[i]
             low_rate, high_rate = du / point[_ABOVE, k], -du / point[_BELOW, k]
             step[_ABOVE, k], step[_BELOW, k] = du, -du

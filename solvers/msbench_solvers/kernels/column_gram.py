@@ -9,7 +9,7 @@ import numpy as np
 
 from msbench.jit import Struct, count_ones, kernel, matrices
 from msbench_problems.arrays import Array
-from msbench_solvers.kernels.lines import Lines
+from msbench_solvers.kernels.lines import Lines, unsigned
 
 #: A block has this many entries, unless it would then have fewer samples than this.
 _BLOCK_ENTRIES, _LEAST_SAMPLES = 2**14, 192
@@ -66,11 +66,11 @@ def _add_dense(c: Columns, first: int, size: int, out: Array) -> None:
     for start in range(0, n, length):
         count, roots = min(length, n - start), room[size]
         for k in range(count):
-            roots[k] = math.sqrt(c.weights[np.uint64(start + k)])
+            roots[k] = math.sqrt(c.weights[unsigned(start + k)])
         for a in range(size):
             j, mean, row = c.chosen[a], c.means[a], room[a]
             for k in range(count):
-                value = c.X.value(j, np.uint64(start + k)) if c.X.dense else 0.0
+                value = c.X.value(j, unsigned(start + k)) if c.X.dense else 0.0
                 row[k] = (value - mean) * roots[k]
             k, stop = cursors[a], 0 if c.X.dense else c.X.size(j)
             while k < stop and c.X.index(j, k) < start + length:
@@ -124,8 +124,8 @@ def _add_counts(c: Columns, first: int, size: int, out: Array) -> bool:
         if others:
             return False
         entries += X.size(j)
-    for i in range(n):
-        entries *= c.weights[i] == 1
+    for k in range(n):
+        entries *= c.weights[k] == 1
     if 100 * entries <= n * size:  # The bits would take more room than the entries.
         return False
     bits = np.zeros((size, n // 64 + 1), np.uint64)
@@ -139,7 +139,7 @@ def _add_counts(c: Columns, first: int, size: int, out: Array) -> bool:
     for a in range(first, size):
         for b in range(a + 1):
             shared = 0
-            for place in range(bits.shape[1]):
-                shared += count_ones(bits[a, place] & bits[b, place])
+            for k in range(bits.shape[1]):
+                shared += count_ones(bits[a, k] & bits[b, k])
             out[a, b] = shared - n * c.means[a] * c.means[b]
     return True

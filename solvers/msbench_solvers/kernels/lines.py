@@ -8,8 +8,11 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from msbench.jit import Struct, prefetch
+from msbench.jit import Struct, matrices, prefetch
 from msbench_problems.arrays import Array, Matrix
+
+#: An index of this type spares numba its test for a negative one, which hinders vectorising.
+unsigned: Any = np.uint64
 
 
 class DenseLines(Struct):
@@ -43,6 +46,10 @@ class DenseLines(Struct):
         rounded = vector.dtype.type(factor)
         for k in range(self.values.shape[1]):
             vector[k] += rounded * self.values[j, k]
+
+    def dot_all(self, vector: Array, out: Array) -> None:
+        """out[j] = line j · vector, for every j."""
+        matrices.multiply(self.values, vector, out)
 
     def prefetch(self, j: int) -> None:
         """Start to load line j, which a pass in random order will soon need."""
@@ -95,6 +102,10 @@ class SparseLines(Struct):
         rounded = vector.dtype.type(factor)
         for k in range(self.starts[j], self.starts[j + 1]):
             vector[self.indices[k]] += rounded * self.values[k]
+
+    def dot_all(self, vector: Array, out: Array) -> None:
+        for j in range(len(out)):
+            out[j] = self.dot(j, vector)
 
     def prefetch(self, j: int) -> None:
         start = np.int64(self.starts[j])

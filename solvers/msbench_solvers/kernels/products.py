@@ -50,3 +50,18 @@ def move(
             i = X.index(j, k)
             z[i] += change * X.value(j, k)
             derivative[i] = loss.derivative(z[i], y[i])
+
+
+@kernel
+def many_dots(lines: Lines, chosen: Array, vectors: Array, out: Array) -> None:
+    """out[row, j] = line j · vectors[row], for the chosen j. Four rows share each read of a line."""
+    last = len(vectors) - 1
+    for row in range(0, len(vectors), 4):
+        rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
+        p, q, r, s = vectors[rows[0]], vectors[rows[1]], vectors[rows[2]], vectors[rows[3]]
+        for j in chosen:
+            a = b = c = d = 0.0
+            for k in range(lines.size(j)):
+                value, i = lines.value(j, k), lines.index(j, k)
+                a, b, c, d = a + value * p[i], b + value * q[i], c + value * r[i], d + value * s[i]
+            out[rows[0], j], out[rows[1], j], out[rows[2], j], out[rows[3], j] = a, b, c, d
