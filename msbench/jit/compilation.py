@@ -18,7 +18,9 @@ def compile_cached(function: Callable[..., Any]) -> Any:
     """Make a dispatcher whose disk cache is written by one process at a time."""
     disk_cache.activate()
     cached = is_importable(function) and os.path.exists(inspect.getfile(function))
-    dispatcher = numba.njit(cache=cached, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    # A kernel that is first called from an inlined method would otherwise be inlined everywhere.
+    own = {"cache": cached, "nogil": True, "forceinline": False, "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**own, **OPTIONS)(function)
     if cached:
         lock = FileLock(os.path.join(dispatcher.stats.cache_path, f"{function.__name__}.lock"))
         unlocked = dispatcher.compile

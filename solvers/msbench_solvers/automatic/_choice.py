@@ -40,10 +40,17 @@ _STEP_OVERHEAD = 100_000
 _CHEAP_FACTOR = 24
 #: The same for the interior-point method, which makes about this many factors.
 _CHEAP_INTERIOR, _INTERIOR_STEPS = 3, 15
+#: Dual descent has its first look after this many steps, and on the logistic loss this many in all.
+_DUAL_LOOK, _DUAL_STEPS = 6, 100
 #: Wide data is reduced to its row space if that takes no more passes than this.
 _CHEAP_ROW_SPACE = 50
-#: Pivoting may cost as much as this many passes for each point, before descent takes over.
-_PIVOTING_PASSES = 50
+#: Pivoting may cost this many passes for each point, before descent takes over. Descent is quick on
+#: sparse data, and there pivoting gets the second number if it must factor again and again.
+_PIVOTING_PASSES, _REFACTORING_PASSES = 400, 2
+#: Data is tall with this many rows for each feature.
+_TALL = 80
+#: One problem on wide data whose pass reads more than this is left to descent, which screens it.
+_LARGE = 3_000_000
 
 
 class Stage(NamedTuple):
@@ -51,6 +58,8 @@ class Stage(NamedTuple):
 
     method: Callable[[Composite], Iterable[Any]]
     most_steps: float = math.inf
+    #: The step after which its gap is first worth a look.
+    first_look: int = 1
 
 
 def layout(problem: Composite) -> str:
@@ -77,9 +86,15 @@ def room_for_active_set(problem: Composite) -> int:
     if share * problem.lam == 0:
         return MOST_FEATURES if _factors_from_the_start(problem) else 0
     points = len(problem.ratios) if isinstance(problem, CompositePath) else 1
+    (n, p), cost = problem.X.shape, _pass_cost(problem)
+    if points == 1 and cost > _LARGE and p > n:
+        return 0
+    is_sparse, has_groups = sp.issparse(problem.X), isinstance(problem.penalty, GroupL1)
+    refactors = has_groups or (points == 1 and not problem.loss.quadratic)
+    passes = _REFACTORING_PASSES if is_sparse and refactors else _PIVOTING_PASSES
     # Pivoting costs the cube of that size in all.
-    room = (_PRODUCT_SPEED * _PIVOTING_PASSES * points * _pass_cost(problem)) ** (1 / 3)
-    return min(int(room), MOST_FEATURES)
+    room = min(int((_PRODUCT_SPEED * passes * points * cost) ** (1 / 3)), MOST_FEATURES)
+    return 0 if is_sparse and has_groups and p > 2 * room else room
 
 
 def stages(problem: Composite, rng: np.random.Generator, tol: float) -> list[Stage]:
@@ -104,20 +119,26 @@ def _for_smooth(problem: Composite, rng: np.random.Generator, tol: float) -> lis
     factor_cost = _passes_for_a_factor(problem)
     exact = [Stage(partial(_by_active_set, tol))] * (factor_cost < math.inf)
     if sp.issparse(problem.X) and isinstance(problem.loss, Logistic) and has_plain_ridge(problem):
-        return [Stage(partial(logistic_dual_cd, rng=rng), 60), Stage(newton), *exact]
-    return [Stage(newton), *exact]
+        return [
+            Stage(partial(logistic_dual_cd, rng=rng), _DUAL_STEPS, _DUAL_LOOK),
+            Stage(newton),
+            *exact,
+        ]
+    if _suits_sampling(problem):
+        return [Stage(quasi_newton, first_look=2), *exact]
+    return [Stage(newton, first_look=3), *exact]
 
 
 def _for_kinks(problem: Composite, rng: np.random.Generator) -> list[Stage]:
     if not (has_plain_ridge(problem) and isinstance(problem.loss, (PiecewiseQuadratic, SumHinge))):
         return [Stage(subgradient)]
-    descent = partial(dual_cd, rng=rng)
+    descent, interior = partial(dual_cd, rng=rng), Stage(svm_interior_point, first_look=7)
     steps = _INTERIOR_STEPS * _passes_for_a_factor(problem) / 4
     if problem.y.ndim > 1 or steps == math.inf:
-        return [Stage(descent)]
+        return [Stage(descent, first_look=_DUAL_LOOK)]
     if _factors_from_the_start(problem):
-        return [Stage(svm_interior_point), Stage(descent)]
-    return [Stage(descent, steps), Stage(svm_interior_point)]
+        return [interior, Stage(descent)]
+    return [Stage(descent, steps, _DUAL_LOOK), interior]
 
 
 def _gauged(steps_of: Callable[[Smooth], Iterator[Array]], problem: Composite) -> Iterator[Gauged]:
@@ -132,7 +153,17 @@ def _by_active_set(tol: float, problem: Composite) -> Array:
 def _factors_from_the_start(problem: Composite) -> bool:
     n, p = problem.X.shape
     most = _CHEAP_FACTOR if problem.loss.differentiable else _CHEAP_INTERIOR
-    return problem.y.ndim == 1 and p < 2 * n and _passes_for_a_factor(problem) <= most
+    if problem.y.ndim > 1 or p >= 2 * n or _suits_sampling(problem):
+        return False
+    return _passes_for_a_factor(problem) <= most
+
+
+def _suits_sampling(problem: Composite) -> bool:
+    """Whether a sample of the rows gives a good Hessian, for much less than all of them do."""
+    n, p = problem.X.shape
+    if problem.loss.quadratic or n < _TALL * p or sp.issparse(problem.X):
+        return False
+    return problem.loss.differentiable and n * p > _LARGE / 3
 
 
 def _pass_cost(problem: Composite) -> float:

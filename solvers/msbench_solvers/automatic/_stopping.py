@@ -67,15 +67,16 @@ class Gap:
         return certificate_of(self._problem)
 
 
-def until_closed(steps: Iterable[Any], gap: Gap, most: float) -> Iterator[Answer]:
+def until_closed(steps: Iterable[Any], gap: Gap, first: int, most: float) -> Iterator[Answer]:
     """Take a method's steps, and yield the best answer now and then, and at the end.
 
-    The gap is looked at when the rate so far says that it may have closed. The method is given up
-    if it stalls, or if that rate says that it needs more than `most` steps.
+    The gap is looked at after the step `first`, and then when the rate so far says that it may have
+    closed. The method is given up if it stalls, or if that rate says that it needs more than
+    `most` steps.
     """
     sizes = {0: math.inf}
     count = progressed_at = 0
-    due, size_at_progress = 1, math.inf
+    due, size_at_progress = first, math.inf
     for count, step in enumerate(steps, 1):
         if count < due:
             continue
@@ -89,7 +90,7 @@ def until_closed(steps: Iterable[Any], gap: Gap, most: float) -> Iterator[Answer
         left = _steps_left(sizes[earlier], gap, count - earlier)
         if count + left > most and count >= _TRIAL_SHARE * most:
             break
-        due = count + max(1, int(min(0.7 * left, count)))
+        due = count + max(1, int(min(0.9 * left, count)))
         if count >= _FIRST_REPORT:
             yield gap.best
     if count not in sizes:

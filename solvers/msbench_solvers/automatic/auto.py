@@ -48,10 +48,16 @@ def _solve_path(path: CompositePath, rng: np.random.Generator, tol: float) -> np
     if reached < len(rows):
         null_objective = path.loss_at(null_predictions(path))
         for index in range(reached, len(rows)):
-            point = path.point(index, rows[max(index - 1, reached)])
-            *_, answer = _by_stages(point, rng, null_objective, tol)
+            start = rows[index] if index == reached else _extrapolated(rows[:index])
+            *_, answer = _by_stages(path.point(index, start), rng, null_objective, tol)
             rows[index] = answer.w
     return rows
+
+
+def _extrapolated(rows: np.ndarray) -> np.ndarray:
+    """Guess a path's next point from its last two. No coefficient passes zero."""
+    guess = 2 * rows[-1] - rows[max(len(rows) - 2, 0)]
+    return np.where(guess * rows[-1] > 0, guess, 0.0)
 
 
 def _by_stages(
@@ -59,7 +65,7 @@ def _by_stages(
 ) -> Iterator[Answer]:
     gap = Gap(problem, null_objective, tol)
     for stage in _choice.stages(problem, rng, tol):
-        yield from until_closed(stage.method(problem), gap, stage.most_steps)
+        yield from until_closed(stage.method(problem), gap, stage.first_look, stage.most_steps)
         if gap.is_closed:
             return
         problem = replace(problem, initial=gap.best.w)

@@ -37,7 +37,8 @@ class Balanced:
             self.unit = float(0.3 * np.sqrt(squares / len(problem.y))) or 1.0
             factors = np.ones(self.X.shape[1])
             factors[-1] = self.unit
-            arrays.scale(self.X, factors, axis=1)  # Centring has made a copy.
+            self.X = self.X.copy() if self.X is problem.X else self.X
+            arrays.scale(self.X, factors, axis=1)
 
     def restore(self, w: Array) -> Array:
         return self._uncentre(np.append(w[:-1], self.unit * w[-1])) if self.unit else w

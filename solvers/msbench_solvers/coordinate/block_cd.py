@@ -11,6 +11,7 @@ from msbench.jit import Struct, kernel
 from msbench_problems import Composite, Loss, arrays
 from msbench_problems.arrays import Array
 from msbench_problems.penalties import GroupL1
+from msbench_solvers.kernels.anderson import DEPTH, extrapolate
 from msbench_solvers.kernels.centring import centred
 from msbench_solvers.kernels.lines import Lines, columns
 from msbench_solvers.kernels.products import move, squared_norm
@@ -18,14 +19,13 @@ from msbench_solvers.kernels.products import move, squared_norm
 #: The bound of a group with more features than this is its largest eigenvalue. Gershgorin's, which
 #: suits columns of unequal lengths, would be loose and slow to find.
 _WIDE = 16
-_SWEEPS = 5
 
 
 class _Blocks(Struct):
     X: Lines
     y: Array
     loss: Loss
-    #: Group k has the features members[starts[k]:starts[k + 1]], and the penalty strengths[k] · norm.
+    #: Group k has the features members[starts[k]:starts[k + 1]], and a penalty of this strength.
     members: Array
     starts: Array
     strengths: Array
@@ -41,7 +41,7 @@ class _Blocks(Struct):
 
 @solver(layout="columns")
 def block_cd(problem: Composite) -> Iterator[Array]:
-    """Block coordinate descent over the groups. A step is one sweep, and more over those in use."""
+    """Block coordinate descent. A step is a sweep, more over the groups in use, and a jump."""
     penalty, smoothness = problem.penalty_as(GroupL1), problem.require_smoothness()
     problem.require_one_target()
     problem, restore = centred(problem)
@@ -52,13 +52,21 @@ def block_cd(problem: Composite) -> Iterator[Array]:
     z, X, y, loss = problem.predict(w), columns(problem.X), problem.y, problem.loss
     vectors = w, z, loss.derivative(z, y), np.zeros(len(y))
     blocks = _Blocks(X, y, loss, members, starts, strengths, curvatures, *vectors)
+    history, lengths = np.empty((DEPTH + 1, len(w))), np.empty(len(w))
     while True:
-        for sweep in range(_SWEEPS):
+        for sweep in range(DEPTH + 1):
             k = 0
             while (k := _sweep(blocks, k, sweep == 0)) < len(strengths):
                 wide = slice(starts[k], starts[k + 1])
                 norm = arrays.squared_spectral_norm(problem.X[:, members[wide]])
                 curvatures[wide] = smoothness * norm
+            history[sweep] = w
+        lengths[members] = np.sqrt(np.fmax(curvatures, 0.0))
+        if extrapolate(history, lengths):
+            predictions = problem.predict(history[0])
+            if problem.value(history[0], predictions) < problem.value(w):
+                w[:], z[:] = history[0], predictions
+                blocks.derivative[:] = loss.derivative(z, y)
         yield restore(w)
 
 
@@ -115,7 +123,7 @@ def _bound_hessian(blocks: _Blocks, features: Array, out: Array) -> None:
 
 @kernel
 def _norm_of_minimiser(pulls: Array, bounds: Array, strength: float) -> float:
-    """Give ‖v‖ at the minimiser of Σ (bounds v²/2 − pulls v) + strength ‖v‖, or 1 without a penalty.
+    """Give ‖v‖ at the minimiser of Σ (bounds v²/2 − pulls v) + strength ‖v‖, or 1 at no strength.
 
     That is the t with ‖pulls / (bounds t + strength)‖ = 1. The inverse of the left side is concave
     in t, so Newton's method on it rises to the root (Moré and Sorensen, 1983).

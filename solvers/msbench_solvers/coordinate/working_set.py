@@ -13,7 +13,7 @@ import numpy as np
 from msbench import solver
 from msbench_problems import Composite, Separable
 from msbench_problems.arrays import Array
-from msbench_solvers.kernels import products, quadratic
+from msbench_solvers.kernels import anderson, products, quadratic
 from msbench_solvers.kernels.centring import shifted
 from msbench_solvers.kernels.lines import Lines
 from msbench_solvers.kernels.screening import Screen
@@ -92,7 +92,7 @@ def _newton_step(
         scaled_columns, norms, linear, penalty, problem.lam, order, state, np.zeros(1)
     )
 
-    v, history = w[chosen], np.empty((quadratic.DEPTH + 1, len(chosen)))
+    v, history = w[chosen], np.empty((anderson.DEPTH + 1, len(chosen)))
     fit, scratch = np.zeros(len(root), np.float32), np.empty(len(root), np.float32)
     one_pass, spent, goal = X.values.size + 100_000, 0, _TIGHT_GOAL
     compression_cost = quadratic.price_of_compression(model, len(root))

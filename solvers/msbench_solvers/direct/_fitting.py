@@ -85,8 +85,9 @@ class SmoothSamples(Samples):
     def fit(self, f: Quadratic, points: Array, derivatives: Array) -> None:
         """Take proximal Newton steps, on a working set that may be new.
 
-        `total` is the intercept's derivative, `mass` its curvature, and `scale` the factor by which the
-        kept Hessian is thought to be off. That is renewed when the steps wasted on it reach its price.
+        `total` is the intercept's derivative, `mass` its curvature, and `scale` the factor by which
+        the kept Hessian is thought to be off. That is renewed when the steps wasted on it reach its
+        price.
         """
         c, loss, size, n = self.columns, self.loss, f.state["size"], len(self.y)
         change, step = np.zeros(n), np.empty(size)

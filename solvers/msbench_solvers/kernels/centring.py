@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from msbench_problems import Composite
-from msbench_problems.arrays import Array
+from msbench_problems.arrays import Array, Matrix
 
 C = TypeVar("C", bound=Composite)
 
@@ -25,16 +25,12 @@ def centred(problem: C) -> tuple[C, Callable[[Array], Array]]:
     if not problem.intercept:
         return problem, lambda w: w
     X = problem.X
-    means = np.asarray(X.sum(axis=0)) / X.shape[0]
-    means[-1] = 0.0
     if sp.issparse(X):
-        X = X.copy()
-        column_of = X.tocoo().col
-        means[np.bincount(column_of, minlength=len(means)) < X.shape[0]] = 0.0
-        X.data -= means[column_of]
+        X, means = _centred_full_columns(X)
     else:
+        means = X.mean(axis=0)
+        means[-1] = 0.0
         X = X - means
-
     problem, unshift = shifted(problem)
 
     def change_intercept(w: Array, sign: float = -1.0) -> Array:
@@ -44,6 +40,18 @@ def centred(problem: C) -> tuple[C, Callable[[Array], Array]]:
 
     initial = change_intercept(problem.start(), +1.0)
     return replace(problem, X=X, initial=initial), lambda w: unshift(change_intercept(w))
+
+
+def _centred_full_columns(X: Matrix) -> tuple[Matrix, Array]:
+    """Give a copy, or X itself if no column but the intercept's is full, and the means."""
+    n, p = X.shape
+    counts = np.diff(X.indptr) if X.format == "csc" else np.bincount(X.indices, minlength=p)
+    means = np.zeros(p)
+    if (is_full := counts[:-1] == n).any():
+        means[:-1] = is_full * X.sum(axis=0)[:-1] / n
+        X = X.copy()
+        X.data -= means[X.tocoo().col]
+    return X, means
 
 
 def shifted(problem: C) -> tuple[C, Callable[[Array], Array]]:

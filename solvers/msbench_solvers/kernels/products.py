@@ -54,7 +54,7 @@ def move(
 
 @kernel
 def many_dots(lines: Lines, chosen: Array, vectors: Array, out: Array) -> None:
-    """out[row, j] = line j · vectors[row], for the chosen j. Four rows share each read of a line."""
+    """out[row, j] = line j · vectors[row], for the chosen j. Four rows share a read of a line."""
     last = len(vectors) - 1
     for row in range(0, len(vectors), 4):
         rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
