@@ -24,6 +24,7 @@ blocks:
   - {problem: lasso, data: *dense, solver: [cd, fista, {name: sklearn, method: cd}]}
   - {problem: nuclear, data: {name: uniform, q: 10}, solver: [admm, maxmin]}
   - {problem: {name: lasso, lam_ratio: 0.01, path: 100}, data: *dense, solver: active_set}
-  - {problem: [svm, logistic], data: breast_cancer, solver: auto}
+  - {problem: [svm, logistic, group_lasso], data: breast_cancer, solver: auto}
+  - {problem: logistic, data: *text, solver: logistic_dual_cd}
   - {problem: constrained, data: {name: gaussian, n: 300, p: 150}, solver: interior_point}
   - {problem: {name: tsybakov, budget: 262144}, solver: epoch_gd}

@@ -11,6 +11,7 @@ import numpy as np
 
 from msbench.config import experiment
 from msbench.errors import InputError, Unsupported
+from msbench.model.call import Call
 from msbench.model.status import Status
 from msbench.model.trial import Trial
 from msbench.plan.grid import make_plan
@@ -23,6 +24,7 @@ from msbench.trial.instances import BuiltInstance, Instances
 from msbench.trial.launcher import Launcher
 from msbench.trial.loader import Loader, global_generators_kept
 from msbench.trial.monitor import Monitor
+from msbench.trial.solver_state import SolverState
 
 _DEFAULT_SOLVER = "auto"
 #: Matches a request that names an experiment or plugin file, or interpolates. Those can change.
@@ -59,6 +61,13 @@ class _Uncopied(BuiltInstance):
 
     def copy_in(self, layout: str | None) -> Any:
         return arranged(self.instance.view, layout)
+
+
+class _Trusting(Loader):
+    """Spares `auto` the time of putting its globals back, which it leaves alone too."""
+
+    def state_of(self, solver: Call) -> SolverState:
+        return SolverState([])
 
 
 @data
@@ -109,7 +118,8 @@ def _planned(words: list[str], keywords: dict[str, Any]) -> _Planned:
             f"solve takes one problem, data set, solver and seed, but these make {count} trials."
         )
     [trial] = plan.trials()
-    planned = _Planned(trial, plan.registry, Loader(plan.registry.pickles))
+    kind = _Trusting if trial.calls.solver.name == _DEFAULT_SOLVER else Loader
+    planned = _Planned(trial, plan.registry, kind(plan.registry.pickles))
     has_files = trial.calls.files() or trial.calls.solver.guest or _NAMES_MORE.search(request)
     if request and not has_files:
         if len(_plans) >= _MOST_PLANS:

@@ -1,6 +1,6 @@
 """Functions of arrays and numbers, over which a kernel's loops can be vectorised.
 
-The C library's own take one number at a time. `series` gives the compiled form of these.
+The C library's own take one number at a time. `series` and `intrinsics` give the compiled forms.
 """
 
 from typing import Any

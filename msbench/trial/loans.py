@@ -29,7 +29,7 @@ class Loan:
         return copy.deepcopy(self._view, {id(array): array.view() for array in self._arrays})
 
     def _find_digests(self) -> list[int]:
-        return [xxh3_128_intdigest(array.ravel("K").view(np.uint8)) for array in self._arrays]
+        return [xxh3_128_intdigest(array.ravel("K").view(np.uint8).data) for array in self._arrays]
 
 
 def _can_be_lent(array: np.ndarray) -> bool:

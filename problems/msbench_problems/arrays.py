@@ -78,6 +78,11 @@ def sparse(X: Matrix) -> Matrix:
 def with_ones(X: Matrix, layout: str = "rows") -> Matrix:
     """`X` and a last column of ones, in a layout."""
     n, p = X.shape
+    if sp.issparse(X) and layout == "columns":
+        X = X.tocsc()
+        starts = np.append(X.indptr, X.indptr[-1:] + n)
+        indices = np.append(X.indices, np.arange(n, dtype=X.indices.dtype))
+        return sp.csc_array((np.append(X.data, np.ones(n)), indices, starts), (n, p + 1))
     if sp.issparse(X):
         return arranged(sp.hstack([X, type(X)(np.ones((n, 1)))], format=X.format), layout)
     out = np.empty((n, p + 1), order="F" if layout == "columns" else "C")
@@ -112,6 +117,12 @@ def squared_norms(X: Matrix, axis: int) -> Array:
             norms += np.bincount(lines_of(X, block, axis), X.data[block] ** 2, len(norms))
         return norms
     return np.einsum("ij,ij->i" if axis == 0 else "ij,ij->j", X, X)
+
+
+def is_full(X: Matrix) -> Array:
+    """Whether each column of a sparse matrix stores all of its entries."""
+    n, p = X.shape
+    return (np.diff(X.indptr) if X.format == "csc" else np.bincount(X.indices, minlength=p)) == n
 
 
 def times(X: Matrix, w: Array) -> Array:

@@ -18,8 +18,10 @@ _NARROW = 1e-3
 
 def distant_centres(X: Matrix) -> Array:
     """The middle of each distant column, and 0 for the others and for the intercept's, the last."""
-    first, last = arrays.dense(X[[0, -1], :])
-    is_suspect = np.abs(first - last) < 2 * _NARROW * np.abs(first)
+    if sp.issparse(X):
+        is_suspect = arrays.is_full(X)
+    else:
+        is_suspect = np.abs(X[0] - X[-1]) < 2 * _NARROW * np.abs(X[0])
     is_suspect[-1] = False
     centres = np.zeros(X.shape[1])
     if is_suspect.any():

@@ -1,12 +1,14 @@
 """Score answers to a `Composite`."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from msbench import Answer, Bracket, ConvexScorer, PathScorer, Scorer
 from msbench_problems import arrays, distant_columns
@@ -142,7 +144,7 @@ class StationaryScorer(ModelScorer):
 class CertifiedScorer(ModelScorer, ConvexScorer):
     """The scorer of any convex `Composite`."""
 
-    _shared = "_null", "_negligible", "_column_lengths"
+    _shared = "_null", "_negligible", "_data_length", "_column_lengths"
 
     def __init__(self, problem: Composite, data: Dataset, excluded: Array | None = None) -> None:
         """`excluded` lists the features whose coefficients must be zero."""
@@ -234,8 +236,12 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
             return problem.value(w, z)
         loss = problem.loss_at(problem.predict(w) if z is None else z)
         penalty = problem.lam * problem.penalty.value(w)
-        rounding_unit = EPSILON * float(np.linalg.norm(w.T * self._column_lengths))
-        if rounding_unit * (np.sqrt(2 * loss) + rounding_unit) > _COARSE * (loss + penalty):
+
+        def is_coarse(column_lengths: Array | float) -> bool:
+            unit = EPSILON * float(np.linalg.norm(w.T * column_lengths))
+            return unit * (math.sqrt(2 * loss) + unit) > _COARSE * (loss + penalty)
+
+        if is_coarse(self._data_length) and is_coarse(self._column_lengths):
             loss = float(np.sum(self._residual(w) ** 2)) / 2
         return loss + penalty
 
@@ -250,6 +256,12 @@ class CertifiedScorer(ModelScorer, ConvexScorer):
         y, shifted = self._unshifted.y, self.problem.y
         taken = shifted - y
         return (y - (shifted - taken)) - (self._offset + taken)
+
+    @cached_property
+    def _data_length(self) -> float:
+        """The norm of all of X, which is above each column's, and is quicker to find."""
+        X = self.problem.X
+        return float(np.linalg.norm(X.data if sp.issparse(X) else X.ravel("K")))
 
     @cached_property
     def _column_lengths(self) -> Array:

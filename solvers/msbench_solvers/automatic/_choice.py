@@ -38,8 +38,9 @@ _SPARSE_ENTRY = 4
 _STEP_OVERHEAD = 100_000
 #: Up to this many passes, a factor of the Hessian is worth making from the start.
 _CHEAP_FACTOR = 24
-#: The same for the interior-point method, which makes about this many factors.
-_CHEAP_INTERIOR, _INTERIOR_STEPS = 3, 15
+#: The same for the interior-point method. It takes about this many steps, each with a factor and
+#: this many passes. A step of dual descent takes two.
+_CHEAP_INTERIOR, _INTERIOR_STEPS, _INTERIOR_PASSES = 3, 18, 8
 #: Dual descent has its first look after this many steps, and on the logistic loss this many in all.
 _DUAL_LOOK, _DUAL_STEPS = 6, 100
 #: Wide data is reduced to its row space if that takes no more passes than this.
@@ -133,7 +134,7 @@ def _for_kinks(problem: Composite, rng: np.random.Generator) -> list[Stage]:
     if not (has_plain_ridge(problem) and isinstance(problem.loss, (PiecewiseQuadratic, SumHinge))):
         return [Stage(subgradient)]
     descent, interior = partial(dual_cd, rng=rng), Stage(svm_interior_point, first_look=7)
-    steps = _INTERIOR_STEPS * _passes_for_a_factor(problem) / 4
+    steps = _INTERIOR_STEPS * (_passes_for_a_factor(problem) + _INTERIOR_PASSES) / 2
     if problem.y.ndim > 1 or steps == math.inf:
         return [Stage(descent, first_look=_DUAL_LOOK)]
     if _factors_from_the_start(problem):

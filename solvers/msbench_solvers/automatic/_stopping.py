@@ -16,8 +16,8 @@ from msbench_solvers.kernels.gauging import Gauged, allowed_gap
 #: A method has stalled when it has taken this many steps more, and as many again as before, since
 #: it last narrowed the gap by this fraction.
 _PATIENCE, _PROGRESS = 40, 0.01
-#: A method's rate is not judged before this share of its steps.
-_TRIAL_SHARE = 0.1
+#: A method's rate is not judged before this many steps, and this share of those that it may take.
+_TRIAL_STEPS, _TRIAL_SHARE = 40, 0.1
 #: An answer is passed on from this step, so that a run that is cut short has one.
 _FIRST_REPORT = 64
 
@@ -88,7 +88,7 @@ def until_closed(steps: Iterable[Any], gap: Gap, first: int, most: float) -> Ite
             break
         earlier = max(number for number in sizes if 2 * number <= count)
         left = _steps_left(sizes[earlier], gap, count - earlier)
-        if count + left > most and count >= _TRIAL_SHARE * most:
+        if count + left > most and count >= max(_TRIAL_STEPS, _TRIAL_SHARE * most):
             break
         due = count + max(1, int(min(0.9 * left, count)))
         if count >= _FIRST_REPORT:

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from msbench_problems import Composite
+from msbench_problems import Composite, arrays
 from msbench_problems.arrays import Array, Matrix
 
 C = TypeVar("C", bound=Composite)
@@ -45,9 +45,8 @@ def centred(problem: C) -> tuple[C, Callable[[Array], Array]]:
 def _centred_full_columns(X: Matrix) -> tuple[Matrix, Array]:
     """Give a copy, or X itself if no column but the intercept's is full, and the means."""
     n, p = X.shape
-    counts = np.diff(X.indptr) if X.format == "csc" else np.bincount(X.indices, minlength=p)
-    means = np.zeros(p)
-    if (is_full := counts[:-1] == n).any():
+    means, is_full = np.zeros(p), arrays.is_full(X)[:-1]
+    if is_full.any():
         means[:-1] = is_full * X.sum(axis=0)[:-1] / n
         X = X.copy()
         X.data -= means[X.tocoo().col]
